@@ -1,0 +1,39 @@
+#include <CLI/CLI.hpp>
+#include <exception>
+#include <iostream>
+#include <string>
+
+#include "command.h"
+#include "shiftcert/core/version.h"
+
+namespace shiftcert::cli {
+namespace {
+
+int Main(int argc, char** argv) {
+  CLI::App app("Risk certificates for machine-learning models under distribution shift.",
+               "shiftcert");
+  app.set_version_flag("--version", std::string(LibraryVersion()));
+  app.require_subcommand(1);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::RuntimeError& outcome) {
+    return outcome.get_exit_code();
+  } catch (const CLI::ParseError& error) {
+    return static_cast<int>(app.exit(error) == 0 ? Exit::kFine : Exit::kBadInput);
+  }
+  if (std::cout.flush()) return static_cast<int>(Exit::kFine);
+  std::cerr << "shiftcert: cannot write to standard output\n";
+  return static_cast<int>(Exit::kBadInput);
+}
+
+}  // namespace
+}  // namespace shiftcert::cli
+
+int main(int argc, char** argv) {
+  try {
+    return shiftcert::cli::Main(argc, argv);
+  } catch (const std::exception& error) {
+    std::cerr << "shiftcert: " << error.what() << '\n';
+    return static_cast<int>(shiftcert::cli::Exit::kBadInput);
+  }
+}

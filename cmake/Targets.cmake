@@ -1,0 +1,74 @@
+# How every library and program of the project is declared.
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_FIND_PACKAGE_TARGETS_GLOBAL ON)
+
+# The same flags everywhere, so that libraries and programs can share a precompiled header.
+add_compile_options(-fPIC -pthread)
+add_link_options(-pthread)
+if(SHIFTCERT_DEVELOPER)
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+  set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+  add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+    add_compile_options("SHELL:-Xclang -fno-pch-timestamp")  # For ccache.
+  endif()
+endif()
+
+# Compiles cmake/precompiled/<name>.h once and shares it. The first target to ask supplies the
+# include paths, through the libraries that it links.
+function(shiftcert_precompile target name)
+  if(NOT SHIFTCERT_DEVELOPER OR NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+    return()
+  endif()
+  set(owner shiftcert_precompiled_${name})
+  if(NOT TARGET ${owner})
+    file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/empty.cc CONTENT "")
+    add_library(${owner} OBJECT EXCLUDE_FROM_ALL ${PROJECT_BINARY_DIR}/empty.cc)
+    target_include_directories(${owner} SYSTEM PRIVATE
+                               $<TARGET_PROPERTY:${target},INCLUDE_DIRECTORIES>)
+    target_precompile_headers(${owner} PRIVATE ${PROJECT_SOURCE_DIR}/cmake/precompiled/${name}.h)
+  endif()
+  target_precompile_headers(${target} REUSE_FROM ${owner})
+endfunction()
+
+# shiftcert_add_library(<name> [PRECOMPILED <header>] [PUBLIC <libs>] [PRIVATE <libs>])
+# Makes shiftcert::<name> from this folder's include/ and src/.
+function(shiftcert_add_library name)
+  cmake_parse_arguments(ARG "" "PRECOMPILED" "PUBLIC;PRIVATE" ${ARGN})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cc)
+  set(target shiftcert_${name})
+  add_library(${target} STATIC ${sources})
+  add_library(shiftcert::${name} ALIAS ${target})
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  target_include_directories(${target}
+    PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> PRIVATE src)
+  target_link_libraries(${target} PUBLIC ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
+  if(ARG_PRECOMPILED)
+    shiftcert_precompile(${target} ${ARG_PRECOMPILED})
+  endif()
+endfunction()
+
+# shiftcert_add_program(<name> SOURCES <files or patterns> [PRECOMPILED <header>] LIBS <libs>)
+function(shiftcert_add_program name)
+  cmake_parse_arguments(ARG "" "PRECOMPILED" "SOURCES;LIBS" ${ARGN})
+  file(GLOB sources CONFIGURE_DEPENDS ${ARG_SOURCES})
+  add_executable(${name} ${sources})
+  target_link_libraries(${name} PRIVATE ${ARG_LIBS})
+  if(ARG_PRECOMPILED)
+    shiftcert_precompile(${name} ${ARG_PRECOMPILED})
+  endif()
+endfunction()
+
+# Adds each folder below this one that has a CMakeLists.txt.
+function(shiftcert_add_subfolders)
+  file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt)
+  foreach(list ${lists})
+    cmake_path(GET list PARENT_PATH folder)
+    add_subdirectory(${folder})
+  endforeach()
+endfunction()

@@ -1,0 +1,3 @@
+#include <Eigen/Core>
+
+#include "base.h"

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+namespace shiftcert::internal {
+
+// Replaces `path` with `bytes`, durably. After any failure or crash it holds the old content or
+// the new, never a mixture.
+absl::Status WriteFileAtomically(const std::filesystem::path& path, std::string_view bytes);
+
+// Refuses a file longer than `max_bytes`.
+absl::StatusOr<std::string> ReadFile(const std::filesystem::path& path, int64_t max_bytes);
+
+}  // namespace shiftcert::internal

@@ -1,0 +1,81 @@
+#include "shiftcert/core/internal/files.h"
+
+#include <absl/strings/str_cat.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+#include <cerrno>
+
+namespace shiftcert::internal {
+namespace {
+
+class Descriptor {
+ public:
+  Descriptor(const std::filesystem::path& path, int flags)
+      : number_(::open(path.c_str(), flags | O_CLOEXEC, 0666)) {}
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
+  ~Descriptor() {
+    if (number_ >= 0) ::close(number_);
+  }
+  int number() const { return number_; }
+
+ private:
+  int number_;
+};
+
+bool WriteDurably(const Descriptor& file, std::string_view bytes) {
+  if (file.number() < 0) return false;
+  while (!bytes.empty()) {
+    const ssize_t written = ::write(file.number(), bytes.data(), bytes.size());
+    if (written < 0 && errno != EINTR) return false;
+    if (written > 0) bytes.remove_prefix(written);
+  }
+  return ::fsync(file.number()) == 0;
+}
+
+absl::Status Failure(std::string_view action, const std::filesystem::path& path) {
+  const int error = errno;
+  return absl::ErrnoToStatus(error, absl::StrCat("cannot ", action, " ", path.string()));
+}
+
+}  // namespace
+
+absl::Status WriteFileAtomically(const std::filesystem::path& path, std::string_view bytes) {
+  static std::atomic<int64_t> writes = 0;
+  const std::filesystem::path draft =
+      absl::StrCat(path.string(), ".", ::getpid(), ".", ++writes, ".tmp");
+  const Descriptor file(draft, O_WRONLY | O_CREAT | O_TRUNC);
+  if (!WriteDurably(file, bytes) || ::rename(draft.c_str(), path.c_str()) != 0) {
+    const absl::Status failure = Failure("write", path);
+    ::unlink(draft.c_str());
+    return failure;
+  }
+  // The rename is durable only once its folder is. Some file systems cannot sync a folder.
+  const Descriptor folder(path.has_parent_path() ? path.parent_path() : ".", O_RDONLY);
+  if (folder.number() >= 0 && ::fsync(folder.number()) != 0 && errno != EINVAL) {
+    return Failure("sync the folder of", path);
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::string> ReadFile(const std::filesystem::path& path, int64_t max_bytes) {
+  const Descriptor file(path, O_RDONLY);
+  if (file.number() < 0) return Failure("read", path);
+  std::string bytes;
+  std::array<char, 1 << 16> block;
+  while (const ssize_t count = ::read(file.number(), block.data(), block.size())) {
+    if (count < 0 && errno == EINTR) continue;
+    if (count < 0) return Failure("read", path);
+    bytes.append(block.data(), count);
+    if (std::ssize(bytes) > max_bytes) {
+      return absl::OutOfRangeError(
+          absl::StrCat(path.string(), " is longer than the limit of ", max_bytes, " bytes"));
+    }
+  }
+  return bytes;
+}
+
+}  // namespace shiftcert::internal

@@ -1,0 +1,1 @@
+shiftcert_add_test(core LIBS shiftcert::core)

@@ -1,0 +1,55 @@
+# shellcheck shell=bash disable=SC2154,SC2034
+# The toolchain and libraries of environment.yml, and the benchmark peers' Python environments.
+
+say() { echo "shiftcert: $*" >&2; }
+
+fail() {
+  say "$*"
+  exit 2
+}
+
+fingerprint() { sha256sum "$1" | cut -c1-12; }
+
+create_environment() {
+  local tool
+  for tool in micromamba mamba conda ""; do
+    [[ -n $tool ]] || fail "micromamba, mamba or conda is needed to install the dependencies"
+    if command -v "$tool" >/dev/null; then break; fi
+  done
+  say "installing the dependencies into $prefix with $tool (once; about 900 MB to download)"
+  rm -rf "$prefix"
+  if [[ $tool == micromamba ]]; then
+    micromamba create --yes --prefix "$prefix" --file "$root/environment.yml" >&2
+  else
+    CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true \
+      "$tool" env create --prefix "$prefix" --file "$root/environment.yml" >&2
+  fi
+  touch "$prefix/.complete"
+}
+
+enter_environment() {
+  prefix=$cache/env-$(fingerprint "$root/environment.yml")
+  jobs=${SHIFTCERT_JOBS:-$(nproc)}
+  mkdir -p "$cache"
+  # The lock keeps two first runs from installing over each other.
+  { flock 9; [[ -f $prefix/.complete ]] || create_environment; } 9>"$prefix.lock"
+  export PATH=$prefix/bin:$cache/bin:$PATH
+  export CCACHE_DIR=${CCACHE_DIR:-$cache/ccache}
+  # Without these, ccache passes over every file that uses a precompiled header.
+  export CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime
+  export CCACHE_DEPEND=true
+}
+
+# Prints the interpreter of a suite's peers, installing them first if need be.
+peer_python() {
+  local requirements=$root/benchmarks/$1/requirements.txt peers
+  peers=$cache/peers-$1-$(fingerprint "$requirements")
+  if [[ ! -f $peers/.complete ]]; then
+    say "installing the peers of the $1 benchmark into $peers"
+    python -m venv --clear "$peers" >&2 || fail "could not create $peers"
+    "$peers/bin/pip" install --no-compile --requirement "$requirements" >&2 ||
+      fail "could not install the peers"
+    touch "$peers/.complete"
+  fi
+  echo "$peers/bin/python"
+}
