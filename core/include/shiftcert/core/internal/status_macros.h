@@ -6,10 +6,10 @@
 
 // Abseil has macros like these only in its newest releases.
 
-#define SHIFTCERT_RETURN_IF_ERROR(...)                                                 \
-  do {                                                                                 \
-    if (const ::absl::Status shiftcert_status = (__VA_ARGS__); !shiftcert_status.ok()) \
-      return shiftcert_status;                                                         \
+#define SHIFTCERT_RETURN_IF_ERROR(...)                                           \
+  do {                                                                           \
+    if (::absl::Status shiftcert_status = (__VA_ARGS__); !shiftcert_status.ok()) \
+      return shiftcert_status;                                                   \
   } while (false)
 
 #define SHIFTCERT_JOIN_TOKENS(a, b) a##b
