@@ -23,5 +23,6 @@ target_compile_definitions(shiftcert_test_support PRIVATE
 target_link_libraries(shiftcert_test_support PUBLIC shiftcert::core GTest::gmock Eigen3::Eigen
                                                     nlohmann_json::nlohmann_json)
 shiftcert_precompile(shiftcert_test_support test)
+set_source_files_properties(support/http.cc PROPERTIES SKIP_PRECOMPILE_HEADERS ON COMPILE_OPTIONS -O0)
 
 shiftcert_add_subfolders()

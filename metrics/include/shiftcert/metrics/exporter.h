@@ -1,0 +1,45 @@
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <filesystem>
+#include <memory>
+#include <string>
+
+#include "shiftcert/core/snapshot.h"
+
+namespace shiftcert {
+
+// The Prometheus text format. A metric keeps at most 1,000 series, and
+// shiftcert_dropped_series counts the rest.
+std::string RenderMetrics(const Snapshot& snapshot);
+
+// Replaces `path` atomically, for node_exporter's textfile collector.
+absl::Status WriteMetricsFile(const std::filesystem::path& path, const Snapshot& snapshot);
+
+struct MetricsAddress {
+  std::string host = "127.0.0.1";  // An IPv4 address. There is no authentication.
+  int port = 9464;                 // 0 picks a free one.
+};
+
+// Serves /metrics from background threads for as long as it lives. Each scrape reads one snapshot.
+class MetricsServer {
+ public:
+  static absl::StatusOr<MetricsServer> Start(SnapshotSource source,
+                                             const MetricsAddress& address = {});
+
+  MetricsServer(MetricsServer&&) noexcept;
+  MetricsServer& operator=(MetricsServer&&) noexcept;
+  ~MetricsServer();
+
+  int port() const { return port_; }
+
+ private:
+  struct Parts;
+  MetricsServer(std::unique_ptr<Parts> parts, int port);
+
+  std::unique_ptr<Parts> parts_;
+  int port_;
+};
+
+}  // namespace shiftcert

@@ -1,0 +1,99 @@
+#include "shiftcert/metrics/exporter.h"
+
+#include <absl/strings/str_cat.h>
+#include <arpa/inet.h>
+#include <prometheus/collectable.h>
+#include <prometheus/exposer.h>
+#include <prometheus/text_serializer.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <exception>
+
+#include "families.h"
+#include "shiftcert/core/internal/checks.h"
+#include "shiftcert/core/internal/files.h"
+#include "shiftcert/core/internal/status_macros.h"
+
+namespace shiftcert {
+namespace {
+
+class Collector : public prometheus::Collectable {
+ public:
+  explicit Collector(SnapshotSource source) : source_(std::move(source)) {}
+
+  std::vector<prometheus::MetricFamily> Collect() const override {
+    try {
+      return internal::ToFamilies(source_());
+    } catch (...) {
+      return {};  // An exception would end the host from the server's thread.
+    }
+  }
+
+ private:
+  SnapshotSource source_;
+};
+
+// prometheus-cpp does not say why it could not listen, so ask the system first.
+absl::Status CheckFree(const sockaddr_in& address, std::string_view name) {
+  const int probe = ::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+  const int on = 1;
+  ::setsockopt(probe, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
+  const bool bound =
+      ::bind(probe, reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0;
+  const int error = bound ? 0 : errno;
+  ::close(probe);
+  return absl::ErrnoToStatus(error, absl::StrCat("MetricsServer: cannot listen on ", name));
+}
+
+}  // namespace
+
+std::string RenderMetrics(const Snapshot& snapshot) {
+  return prometheus::TextSerializer().Serialize(internal::ToFamilies(snapshot));
+}
+
+absl::Status WriteMetricsFile(const std::filesystem::path& path, const Snapshot& snapshot) {
+  return internal::WriteFileAtomically(path, RenderMetrics(snapshot));
+}
+
+struct MetricsServer::Parts {
+  Parts(SnapshotSource source, const std::string& address)
+      : collector(std::make_shared<Collector>(std::move(source))), exposer(address) {
+    exposer.RegisterCollectable(collector);
+  }
+
+  std::shared_ptr<Collector> collector;
+  prometheus::Exposer exposer;
+};
+
+absl::StatusOr<MetricsServer> MetricsServer::Start(SnapshotSource source,
+                                                   const MetricsAddress& address) {
+  sockaddr_in parsed{.sin_family = AF_INET, .sin_port = htons(address.port)};
+  SHIFTCERT_RETURN_IF_ERROR(
+      internal::Check("MetricsServer")
+          .That(source != nullptr, "source must not be empty")
+          .That(address.port >= 0 && address.port <= 65535, "port", "lie in [0, 65535]",
+                address.port)
+          .That(::inet_pton(AF_INET, address.host.c_str(), &parsed.sin_addr) == 1,
+                absl::StrCat("host must be an IPv4 address; got '", address.host, "'"))
+          .status());
+  const std::string name = absl::StrCat(address.host, ":", address.port);
+  SHIFTCERT_RETURN_IF_ERROR(CheckFree(parsed, name));
+  try {
+    auto parts = std::make_unique<Parts>(std::move(source), name);
+    const int port = parts->exposer.GetListeningPorts().at(0);
+    return MetricsServer(std::move(parts), port);
+  } catch (const std::exception& error) {
+    return absl::UnavailableError(
+        absl::StrCat("MetricsServer: cannot listen on ", name, ": ", error.what()));
+  }
+}
+
+MetricsServer::MetricsServer(std::unique_ptr<Parts> parts, int port)
+    : parts_(std::move(parts)), port_(port) {}
+MetricsServer::MetricsServer(MetricsServer&&) noexcept = default;
+MetricsServer& MetricsServer::operator=(MetricsServer&&) noexcept = default;
+MetricsServer::~MetricsServer() = default;
+
+}  // namespace shiftcert
