@@ -1,0 +1,23 @@
+#pragma once
+
+#include <absl/status/statusor.h>
+#include <absl/strings/str_cat.h>
+#include <arrow/result.h>
+
+#include <string_view>
+#include <utility>
+
+namespace shiftcert::internal {
+
+inline absl::Status FromArrow(std::string_view file, const arrow::Status& status) {
+  if (status.ok()) return absl::OkStatus();
+  return absl::InvalidArgumentError(absl::StrCat("cannot read ", file, ": ", status.message()));
+}
+
+template <class T>
+absl::StatusOr<T> FromArrow(std::string_view file, arrow::Result<T> result) {
+  if (!result.ok()) return FromArrow(file, result.status());
+  return std::move(result).ValueUnsafe();
+}
+
+}  // namespace shiftcert::internal

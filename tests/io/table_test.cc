@@ -1,0 +1,165 @@
+#include "shiftcert/io/table.h"
+
+#include <absl/strings/str_cat.h>
+#include <gmock/gmock.h>
+
+#include <cmath>
+
+#include "support/files.h"
+#include "support/process.h"
+#include "support/status.h"
+
+namespace shiftcert {
+namespace {
+
+using test::ErrorOf;
+using test::Mentions;
+using test::Must;
+using ::testing::ElementsAre;
+using ::testing::IsNan;
+
+// "id=score" for each row, or the error's message.
+std::string Read(absl::StatusOr<TableReader> reader) {
+  const std::vector<std::string> columns{"id", "model_score"};
+  if (!reader.ok()) return ErrorOf(reader);
+  if (const absl::Status has = reader->Require("id"); !has.ok()) return ErrorOf(has);
+  std::string rows;
+  while (true) {
+    const auto batch = reader->Next(columns);
+    if (!batch.ok()) return ErrorOf(batch);
+    if (!*batch) return rows;
+    const auto scores = (*batch)->Numbers(1);
+    if (!scores.ok()) return ErrorOf(scores);
+    for (int64_t row = 0; row < (*batch)->rows(); ++row) {
+      absl::StrAppend(&rows, (*batch)->Text(0)[row], "=", (*scores)[row], " ");
+    }
+  }
+}
+
+std::string Read(const std::string& bytes) {
+  return Read(TableReader::FromBytes("log", bytes, {.expected_columns = {"id"}}));
+}
+
+std::string Utf16(std::string_view ascii, bool little_endian) {
+  std::string bytes = little_endian ? "\xff\xfe" : "\xfe\xff";
+  for (const char c : ascii) bytes += little_endian ? std::string{c, 0} : std::string{0, c};
+  return bytes;
+}
+
+constexpr char kClean[] = "id,model_score\na,0.25\nb,1.5\n";
+constexpr char kRows[] = "a=0.25 b=1.5 ";
+
+TEST(TableReader, ReadsFilesAsPeopleSaveThem) {
+  for (const std::string& bytes : std::vector<std::string>{
+           kClean,
+           "id,model_score\r\na,0.25\r\nb,1.5",
+           "id,model_score\ra,0.25\rb,1.5\r",
+           "id\tmodel_score\na\t0.25\nb\t15e-1\n",
+           "id;model_score\na;0,25\nb;1,500\n",
+           "sep=;\nid;model_score\na;0,25\nb;1,5\n",
+           "\"id\",\"model_score\"\n\"a\",\"0,25\"\n\"b\",\"1,500\"\n",
+           "\xef\xbb\xbf ID , Model Score \na, 0.25\nb, +1.5\n",
+           "Scores, as exported\n\nid,model_score\n\na,0.25\n  \n,\nb,1.5\n\n",
+           "note,model_score,id,\n\"two\nlines\",0.25,a,\n,1.5,b,\n",
+           Utf16(kClean, true),
+           Utf16(kClean, false),
+           R"({"id":"a","model_score":0.25,"x":[1]}
+
+              {"id":"b","model_score":"1.5"})",
+       }) {
+    EXPECT_EQ(Read(bytes), kRows) << bytes;
+  }
+}
+
+TEST(TableReader, ReadsGzipAndParquetAndNoticesDamage) {
+  const std::string gzip = test::RunProgram({"gzip"}, kClean).out;
+  EXPECT_EQ(Read(gzip), kRows);
+  EXPECT_THAT(Read(gzip.substr(0, gzip.size() - 12)), Mentions("cannot read log"));
+  const std::filesystem::path parquet = test::SourcePath("tests/data/two_rows.parquet");
+  EXPECT_EQ(Read(TableReader::Open(parquet)), kRows);
+  EXPECT_EQ(Read(test::RunProgram({"gzip"}, test::Contents(parquet)).out), kRows);
+  EXPECT_THAT(Read(test::Contents(parquet).substr(0, 200)), Mentions("cannot read log"));
+  TableReader reader = Must(TableReader::Open(parquet));
+  const TableBatch batch = *Must(reader.Next(std::vector<std::string>{"time", "label"}));
+  EXPECT_THAT(Must(batch.Times(0)), ElementsAre(1706776200, IsNan()));
+  EXPECT_THAT(batch.Text(1), ElementsAre("true", "false"));
+}
+
+TEST(TableReader, NamesFileRowAndColumn) {
+  EXPECT_THAT(Read("Title\n\nid,model_score\na,1\n\n \nb,12%\n"),
+              Mentions("log, row 7, column 'model_score'", "'12%'"));
+  EXPECT_THAT(Read("id,model_score\na,inf\n"), Mentions("row 2", "finite"));
+  EXPECT_THAT(Read("id,model_score\na,1\nb,2,3\n"), Mentions("row 3", "has 3 values"));
+  EXPECT_THAT(Read("id,model_score\na,\"1\nb,2\n"), Mentions("row 2", "never closed"));
+  EXPECT_THAT(Read("id,model_score\na,\"1,234\"\n"), Mentions("row 2", "thousands"));
+  EXPECT_THAT(Read("id;model_score\na;1,5\nb;1.234\n"), Mentions("row 3", "decimal comma"));
+  EXPECT_THAT(Read("{\"id\":1}\n\n{\"id\":2}\n{\"id\":\n"), Mentions("row 4", "JSON"));
+  EXPECT_THAT(Read("{\"id\":[1]}\n"), Mentions("column 'id'", "lists"));
+  EXPECT_THAT(Read("key,score\na,1\n"), Mentions("no column 'id'", "'key', 'score'"));
+  EXPECT_THAT(Read("Id,ID\na,1\n"), Mentions("columns 1 and 2"));
+  EXPECT_THAT(Read("1.5,2\n3,4\n"), Mentions("column names"));
+  EXPECT_THAT(Read("[{\"id\":1}]"), Mentions("JSON Lines"));
+  EXPECT_THAT(Read(""), Mentions("log is empty"));
+  EXPECT_THAT(Read(TableReader::Open("no/such.csv")), Mentions("no/such.csv", "No such file"));
+}
+
+TEST(TableReader, RefusesInputPastItsLimits) {
+  EXPECT_THAT(Read("id,model_score\n\"" + std::string(5 << 20, 'x')), Mentions("row 2", "4 MiB"));
+  EXPECT_THAT(Read("id" + std::string(30'000, ',') + "\n"), Mentions("20000 columns"));
+  EXPECT_THAT(Read("{\"id\":" + std::string(100'000, '[') + "\n"), Mentions("64 levels"));
+  const std::string bomb = test::RunProgram({"gzip"}, std::string(1 << 20, 'x')).out;
+  EXPECT_THAT(Read(TableReader::FromBytes("log", bomb, {.max_bytes = 1000})), Mentions("limit"));
+}
+
+TEST(TableReader, LosesNoRowBetweenBatches) {
+  std::string csv = "id,model_score\r\n";
+  std::string json;
+  std::string expected;
+  for (int i = 0; i < 50'000; ++i) {
+    const std::string id = absl::StrCat("1234567890123456789", i);
+    absl::StrAppend(&csv, id, ",", i, "\r\n");
+    absl::StrAppend(&json, "{\"id\":", id, ",\"model_score\":", i, "}\n");
+    absl::StrAppend(&expected, id, "=", i, " ");
+  }
+  EXPECT_TRUE(Read(csv) == expected);
+  EXPECT_TRUE(Read(Utf16(csv, true)) == expected);
+  EXPECT_TRUE(Read(json) == expected);
+  EXPECT_THAT(Read(csv + "x,y\r\n"), Mentions("row 50002"));
+}
+
+absl::StatusOr<std::vector<double>> TimeOf(std::string_view text) {
+  TableReader reader = Must(TableReader::FromBytes("log", absl::StrCat("t\n\"", text, "\"\n")));
+  return Must(reader.Next(std::vector<std::string>{"t"}))->Times(0);
+}
+
+TEST(TableBatch, ReadsUnambiguousTimesOnly) {
+  for (const char* text :
+       {"2024-02-01T08:30:00Z", "2024-02-01 08:30", "2024-02-01 14:00:00.000+05:30",
+        "2024-02-01T09:30:00+0100", "2024/02/01 08:30:00", "01.02.2024 08:30", "20240201T083000Z",
+        "Feb 1, 2024 8:30 AM", "Thu, 01 Feb 2024 08:30:00 GMT", "1706776200", "1706776200000"}) {
+    EXPECT_THAT(Must(TimeOf(text)), ElementsAre(1706776200)) << text;
+  }
+  EXPECT_THAT(Must(TimeOf("1 February 2024")), ElementsAre(1706745600));
+  for (const char* text : {"01/02/2024", "01/02/24", "01-02-2024", "45323.35", "2024-02-30"}) {
+    EXPECT_THAT(ErrorOf(TimeOf(text)), Mentions("row 2", text));
+  }
+}
+
+TEST(ReadColumns, TellsTextFromNumbersAndMarksMissingValues) {
+  const test::ScratchFolder folder;
+  const std::string path = folder.Write("t.csv", "Title,,\n,x,town\n0,1,Oslo\n1,NA,\n2,3,Rome\n");
+  const std::vector<TableColumn> table = Must(ReadColumns(path));
+  ASSERT_EQ(table.size(), 2);
+  EXPECT_FALSE(table[0].is_text);
+  EXPECT_THAT(table[0].values, ElementsAre(1, IsNan(), 3));
+  EXPECT_THAT(table[1].values, ElementsAre(0, IsNan(), 1));
+  EXPECT_THAT(table[1].categories, ElementsAre("Oslo", "Rome"));
+  EXPECT_THAT(ErrorOf(ReadColumns(path, {"y"})), Mentions("no column 'y'"));
+  EXPECT_THAT(ErrorOf(ReadColumns(folder.Write("u.csv", "x\n1\n2\nabout 3\n"))),
+              Mentions("row 4", "about 3"));
+  EXPECT_THAT(Must(ReadColumns(folder.Write("v.csv", "x\n1,5\n2,25\n")))[0].values,
+              ElementsAre(1.5, 2.25));
+}
+
+}  // namespace
+}  // namespace shiftcert
