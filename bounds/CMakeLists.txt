@@ -1,0 +1,3 @@
+find_package(Eigen3 CONFIG REQUIRED)
+
+shiftcert_add_library(bounds PRECOMPILED eigen PUBLIC shiftcert::core PRIVATE Eigen3::Eigen)
