@@ -1,0 +1,51 @@
+// The lower limit is a dual value of a convex problem: the least divergence over the joint region.
+// Every witness and price gives a valid one, so the searches affect only tightness.
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <vector>
+
+#include "cells/confidence_limits.h"
+#include "cells/generator.h"
+#include "cells/region.h"
+#include "common.h"
+
+namespace shiftcert::estimators {
+
+double LowerLimit(Divergence divergence, const CellCounts& p, const CellCounts& q, double delta,
+                  Looks looks) {
+  // Renyi divergences rise with the order, and higher powers overflow.
+  constexpr double kHighestOrder = 16;
+  const Generator generator(divergence.order() > kHighestOrder ? Divergence::Renyi(kHighestOrder)
+                                                               : divergence);
+  const double radius = RegionRadius(std::array{&p, &q}, delta, looks);
+  const double p_rows = p.rows();
+  const double q_rows = q.rows();
+  std::vector<double> on_p(p.cells());
+  std::vector<double> on_q(p.cells());
+
+  // The witness is the tangent at both samples' frequencies, pulled towards their pooled ones.
+  const auto dual_value = [&](double pull) {
+    double largest = 0;
+    for (int cell = 0; cell < p.cells(); ++cell) {
+      const double pooled = pull * (p.counts()[cell] + q.counts()[cell]) / (p_rows + q_rows);
+      const double p_mass = (1 - pull) * p.counts()[cell] / p_rows + pooled;
+      const double q_mass = (1 - pull) * q.counts()[cell] / q_rows + pooled;
+      const Line line = generator.Tangent(pooled > 0 ? p_mass / q_mass : 1);
+      on_p[cell] = line.on_p;
+      on_q[cell] = line.on_q;
+      largest = std::max({largest, std::abs(line.on_p), std::abs(line.on_q)});
+    }
+    if (!(largest > 0 && largest < kInfinity)) return 0.0;
+    const auto at_price = [&](double log_price) {
+      const double price = largest * std::exp(log_price);
+      return PenalisedMinimum(p, on_p, price) + PenalisedMinimum(q, on_q, price) - price * radius;
+    };
+    return GoldenMaximum(at_price, -std::log(p_rows + q_rows) - 12, 2, 20) - 1e-13 * (largest + 1);
+  };
+  const double sum = GoldenMaximum(dual_value, 0, 1, 14);
+  return sum > 0 ? generator.Finish(sum * (1 - 1e-8)) * (1 - 1e-8) : 0;
+}
+
+}  // namespace shiftcert::estimators

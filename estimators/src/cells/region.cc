@@ -1,0 +1,108 @@
+#include "cells/region.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "common.h"
+#include "shiftcert/bounds/holdout.h"
+#include "shiftcert/bounds/kl.h"
+
+namespace shiftcert::estimators {
+namespace {
+
+// ln(largest likelihood / likelihood under the Dirichlet(1/2) mixture), rounded up.
+double MixtureRegret(std::span<const int64_t> counts, double rows) {
+  const double half_cells = counts.size() / 2.0;
+  const double normaliser = LogGamma(rows + half_cells);
+  double regret = normaliser - LogGamma(half_cells);
+  for (const double count : counts) {
+    if (count > 0) regret += count * std::log(count / rows) - LogGamma(count + 0.5) + LogGamma(0.5);
+  }
+  return regret + 1e-15 * (counts.size() + 16) * (std::abs(normaliser) + 1);
+}
+
+// A c with exp(-c) (e c / d)^d <= delta, for d degrees of freedom.
+double GammaRadius(double degrees, double delta) {
+  const double budget = -std::log(delta);
+  if (degrees == 0) return 0;
+  // The map is increasing and starts above its fixed point, so every iterate is above it.
+  double radius = degrees + 2 * budget + std::sqrt(2 * degrees * budget);
+  for (int step = 0; step < 200; ++step) {
+    radius = budget + degrees + degrees * std::log(radius / degrees);
+  }
+  return radius * (1 + 1e-12);
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<CellRange>> CellRanges(const CellCounts& counts, double low_delta,
+                                                  double high_delta, Looks looks) {
+  std::vector<CellRange> ranges(counts.cells());
+  const int64_t rows = counts.rows();
+  if (rows == 0) return ranges;
+  for (int cell = 0; cell < counts.cells(); ++cell) {
+    const int64_t count = counts.counts()[cell];
+    CellRange& range = ranges[cell];
+    range.observed = static_cast<double>(count) / rows;
+    if (looks == Looks::kOne) {
+      SHIFTCERT_ASSIGN_OR_RETURN(
+          range.low, bounds::ClopperPearsonLower(count, rows, low_delta / counts.cells()));
+      SHIFTCERT_ASSIGN_OR_RETURN(
+          range.high, bounds::ClopperPearsonUpper(count, rows, high_delta / counts.cells()));
+    } else {
+      const double radius = MixtureRegret(std::array{count, rows - count}, rows) +
+                            std::log(counts.cells() / (low_delta + high_delta));
+      SHIFTCERT_ASSIGN_OR_RETURN(range.low, bounds::KlInverseLower(range.observed, radius / rows));
+      SHIFTCERT_ASSIGN_OR_RETURN(range.high, bounds::KlInverseUpper(range.observed, radius / rows));
+    }
+  }
+  return ranges;
+}
+
+double RegionRadius(std::span<const CellCounts* const> samples, double delta, Looks looks) {
+  double degrees = 0;
+  double uniform = 0;
+  for (const CellCounts* sample : samples) {
+    degrees += sample->cells() - 1;
+    uniform += MixtureRegret(sample->counts(), sample->rows()) + std::log(samples.size() / delta);
+  }
+  return looks == Looks::kOne ? GammaRadius(degrees, delta) : uniform;
+}
+
+double PenalisedMinimum(const CellCounts& counts, std::span<const double> weights, double price) {
+  const double rows = counts.rows();
+  const double scale = price * rows;
+  // The multiplier of "the law sums to 1". Any value from `least` up gives a valid dual bound.
+  double least = -kInfinity;
+  double mean = 0;
+  for (int cell = 0; cell < counts.cells(); ++cell) {
+    const double frequency = counts.counts()[cell] / rows;
+    least = std::max(least, scale * (frequency - 1) - weights[cell]);
+    mean += frequency * weights[cell];
+  }
+  double shift = std::max(least, -mean);
+  for (int step = 0; step < 12; ++step) {
+    double mass = 0;
+    double slope = 0;
+    for (int cell = 0; cell < counts.cells(); ++cell) {
+      if (counts.counts()[cell] == 0) continue;
+      const double factor = scale / (scale + weights[cell] + shift);
+      mass += counts.counts()[cell] * factor / rows;
+      slope += counts.counts()[cell] * factor * factor / rows;
+    }
+    if (!(mass > 1 + 1e-9)) break;
+    shift += scale * (mass - 1) / slope;
+  }
+  double value = -shift;
+  double size = std::abs(shift);
+  for (int cell = 0; cell < counts.cells(); ++cell) {
+    if (counts.counts()[cell] == 0) continue;
+    const double term = price * counts.counts()[cell] * std::log1p((weights[cell] + shift) / scale);
+    value += term;
+    size += std::abs(term);
+  }
+  return value - 1e-8 * size;
+}
+
+}  // namespace shiftcert::estimators

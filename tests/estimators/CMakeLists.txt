@@ -1,0 +1,1 @@
+shiftcert_add_test(estimators LIBS shiftcert::estimators)
