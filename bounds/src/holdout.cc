@@ -1,6 +1,8 @@
 #include "shiftcert/bounds/holdout.h"
 
+#include <algorithm>
 #include <cmath>
+#include <numbers>
 #include <string_view>
 
 #include "count_tails.h"
@@ -38,6 +40,17 @@ absl::Status CheckMean(std::string_view function, double mean_loss, int64_t rows
 // Infinite for no rows.
 double Budget(int64_t rows, double delta) {
   return RoundUp(-std::log(delta) / static_cast<double>(rows));
+}
+
+absl::StatusOr<double> BernsteinRadius(std::string_view function, double mean_loss,
+                                       double sample_variance, int64_t rows, double delta) {
+  SHIFTCERT_RETURN_IF_ERROR(CheckMean(function, mean_loss, rows, delta));
+  SHIFTCERT_RETURN_IF_ERROR(
+      Check(function).Probability("sample_variance", sample_variance).status());
+  if (rows < 2) return 1.0;
+  const auto n = static_cast<double>(rows);
+  const double nats = std::numbers::ln2 - std::log(delta);
+  return RoundUp(std::sqrt(2 * sample_variance * nats / n) + 7 * nats / (3 * (n - 1)));
 }
 
 int64_t MostErrors(int64_t errors, int64_t sampled, int64_t population, double delta) {
@@ -90,6 +103,22 @@ absl::StatusOr<double> ChernoffKlUpper(double mean_loss, int64_t rows, double de
 absl::StatusOr<double> ChernoffKlLower(double mean_loss, int64_t rows, double delta) {
   SHIFTCERT_RETURN_IF_ERROR(CheckMean("ChernoffKlLower", mean_loss, rows, delta));
   return KlLower(mean_loss, Budget(rows, delta));
+}
+
+absl::StatusOr<double> EmpiricalBernsteinUpper(double mean_loss, double sample_variance,
+                                               int64_t rows, double delta) {
+  SHIFTCERT_ASSIGN_OR_RETURN(
+      const double radius,
+      BernsteinRadius("EmpiricalBernsteinUpper", mean_loss, sample_variance, rows, delta));
+  return std::min(1.0, RoundUp(mean_loss + radius));
+}
+
+absl::StatusOr<double> EmpiricalBernsteinLower(double mean_loss, double sample_variance,
+                                               int64_t rows, double delta) {
+  SHIFTCERT_ASSIGN_OR_RETURN(
+      const double radius,
+      BernsteinRadius("EmpiricalBernsteinLower", mean_loss, sample_variance, rows, delta));
+  return std::max(0.0, RoundDown(mean_loss - radius));
 }
 
 }  // namespace shiftcert::bounds

@@ -27,4 +27,11 @@ absl::StatusOr<int64_t> HypergeometricLower(int64_t errors, int64_t sampled, int
 absl::StatusOr<double> ChernoffKlUpper(double mean_loss, int64_t rows, double delta);
 absl::StatusOr<double> ChernoffKlLower(double mean_loss, int64_t rows, double delta);
 
+// Maurer and Pontil's bounds on the mean of a loss in [0, 1], from independent rows. They beat
+// Chernoff's when the loss varies little. `sample_variance` has the divisor rows - 1.
+absl::StatusOr<double> EmpiricalBernsteinUpper(double mean_loss, double sample_variance,
+                                               int64_t rows, double delta);
+absl::StatusOr<double> EmpiricalBernsteinLower(double mean_loss, double sample_variance,
+                                               int64_t rows, double delta);
+
 }  // namespace shiftcert::bounds
