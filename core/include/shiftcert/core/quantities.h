@@ -31,6 +31,9 @@ struct MisspecificationKind : Scalar {
 struct RowInformationKind : PerRow {
   static constexpr std::string_view kName = "row_information";
 };
+struct DatasetInformationKind : Scalar {
+  static constexpr std::string_view kName = "dataset_information";
+};
 struct Renyi2InformationKind : Scalar {
   static constexpr std::string_view kName = "renyi2_information";
 };
@@ -42,6 +45,9 @@ struct BaseExcessRiskKind : Scalar {
 };
 struct SubGaussianKind : Scalar {
   static constexpr std::string_view kName = "sigma2";
+};
+struct LipschitzKind : Scalar {
+  static constexpr std::string_view kName = "lipschitz";
 };
 
 }  // namespace internal
@@ -56,6 +62,8 @@ using Renyi2TrainDeploy = Quantity<internal::Renyi2TrainDeployKind>;
 using Misspecification = Quantity<internal::MisspecificationKind>;
 // I(W;Z_i), between the trained weights and each training row.
 using RowInformation = Quantity<internal::RowInformationKind>;
+// I(W;S), between the trained weights and the whole training set.
+using DatasetInformation = Quantity<internal::DatasetInformationKind>;
 // J = D_2(P_WS || P_W P_S), between the trained weights and the whole training set.
 using Renyi2Information = Quantity<internal::Renyi2InformationKind>;
 // beta_i: the most that replacing row i can move the loss at any point.
@@ -64,5 +72,7 @@ using RowStability = Quantity<internal::RowStabilityKind>;
 using BaseExcessRisk = Quantity<internal::BaseExcessRiskKind>;
 // The loss's sub-Gaussian constant sigma^2.
 using SubGaussianConstant = Quantity<internal::SubGaussianKind>;
+// The largest norm of one row's gradient.
+using LipschitzConstant = Quantity<internal::LipschitzKind>;
 
 }  // namespace shiftcert

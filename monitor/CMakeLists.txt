@@ -1,0 +1,4 @@
+find_package(nlohmann_json CONFIG REQUIRED)
+
+shiftcert_add_library(monitor PRECOMPILED json
+                      PUBLIC shiftcert::estimators PRIVATE nlohmann_json::nlohmann_json)

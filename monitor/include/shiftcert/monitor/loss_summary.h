@@ -1,0 +1,38 @@
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <cstdint>
+#include <span>
+
+#include "shiftcert/core/loss_range.h"
+
+namespace shiftcert {
+
+// One fixed model's losses on some rows. No row is ever left out: a NaN, or a loss outside the
+// range, is an error.
+class LossSummary {
+ public:
+  static absl::StatusOr<LossSummary> Of(std::span<const double> losses, LossRange range);
+  // For the 0-1 loss, which has tighter bounds than other losses in [0, 1].
+  static absl::StatusOr<LossSummary> OfErrors(int64_t errors, int64_t rows);
+
+  // Adds other rows of the same loss.
+  absl::Status Merge(const LossSummary& other);
+
+  int64_t rows() const { return rows_; }
+  double sum() const { return sum_; }
+  double mean() const;
+  LossRange range() const { return range_; }
+  bool counts_errors() const { return counts_errors_; }
+
+ private:
+  LossSummary() = default;
+
+  int64_t rows_ = 0;
+  double sum_ = 0;
+  LossRange range_;
+  bool counts_errors_ = false;
+};
+
+}  // namespace shiftcert
