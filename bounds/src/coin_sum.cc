@@ -33,18 +33,12 @@ double BinomialQuantile(int64_t rows, double rate, double delta) {
 
 double ChernoffQuantile(const RowProfile& groups, double rate, double delta) {
   const double largest = groups.back().value;
+  if (largest < 1e-250 || largest > 1e250) return kInfinity;  // Slopes would leave the range.
   const auto bound = [&](double log_slope) {
-    const double slope = std::exp(log_slope);
-    double cumulant = -std::log(delta);
-    for (const RowGroup& group : groups) {
-      const double x = slope * (group.value / largest);
-      const double each =
-          x < 700 ? std::log1p(rate * std::expm1(x)) : x + std::log(rate + std::exp(-x));
-      cumulant += static_cast<double>(group.rows) * each;
-    }
-    return cumulant / slope;
+    const double slope = std::exp(log_slope) / largest;
+    return (CoinSumCumulant(groups, rate, slope) - std::log(delta)) / slope;
   };
-  return largest * Minimise(bound, -25, 15, 24).value * (1 + 1e-12);
+  return Minimise(bound, -25, 15, 24).value * (1 + 1e-12);
 }
 
 // The law of each group's sum, without masses below `least`; nothing if that is still too large.
@@ -137,6 +131,18 @@ double MixedQuantile(const RowProfile& groups, double rate, double delta) {
 }
 
 }  // namespace
+
+double CoinSumCumulant(const RowProfile& weights, double rate, double slope) {
+  double cumulant = 0;
+  for (const RowGroup& group : weights) {
+    if (group.rows == 0 || group.value == 0 || rate == 0) continue;
+    const double x = slope * group.value;
+    const double each =
+        x < 700 ? std::log1p(rate * std::expm1(x)) : x + std::log(rate + std::exp(-x));
+    cumulant += static_cast<double>(group.rows) * each;
+  }
+  return cumulant;
+}
 
 double CoinSumQuantile(const RowProfile& weights, double rate, double delta) {
   std::map<double, int64_t> counts;

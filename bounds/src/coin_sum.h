@@ -8,4 +8,7 @@ namespace shiftcert::bounds {
 // probability `rate`.
 double CoinSumQuantile(const RowProfile& weights, double rate, double delta);
 
+// ln E exp(slope sum_i weight_i B_i).
+double CoinSumCumulant(const RowProfile& weights, double rate, double slope);
+
 }  // namespace shiftcert::bounds

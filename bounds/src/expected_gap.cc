@@ -28,11 +28,10 @@ double LargestUnitGap(double nats) {
   if (nats > 30) return 1;
   const auto bound = [nats](double log_slope) {
     const double slope = std::exp(log_slope);
-    const double u = -slope / std::expm1(-slope);
-    return (nats + Deviance(1, u, u - 1)) / slope;
+    return (nats + UnitCumulant(slope)) / slope;
   };
   const double start = 0.5 * std::log(8 * nats);
-  return std::min(pinsker, Minimise(bound, start - 1, start + nats + 2, 36).value * (1 + 2e-12));
+  return std::min(pinsker, RoundUp(Minimise(bound, start - 1, start + nats + 2, 36).value));
 }
 
 }  // namespace

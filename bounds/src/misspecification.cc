@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "coin_sum.h"
+#include "equation22.h"
 #include "numerics.h"
 #include "shiftcert/core/internal/status_macros.h"
 
@@ -42,6 +43,15 @@ absl::StatusOr<double> Theorem10SureIncrement(double sigma2, double gamma,
       CheckInputs("Theorem10SureIncrement", sigma2, gamma, stability).status());
   return 2 * SubGaussianRadius(sigma2, gamma) +
          RoundUp(SumOverRows(stability), 8 + static_cast<double>(stability.size()));
+}
+
+absl::StatusOr<double> Theorem10Equation22(double sigma2, double gamma, const RowProfile& stability,
+                                           double stability_delta) {
+  SHIFTCERT_RETURN_IF_ERROR(CheckInputs("Theorem10Equation22", sigma2, gamma, stability)
+                                .Delta("stability_delta", stability_delta)
+                                .status());
+  return Equation22(sigma2, gamma, stability, stability_delta,
+                    std::min(1.0, SubGaussianRadius(0.25, gamma)));
 }
 
 }  // namespace shiftcert::bounds

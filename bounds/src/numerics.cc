@@ -71,6 +71,13 @@ double KlLower(double p, double budget) {
   return InvertKl(p, budget, guess, 0);
 }
 
+double UnitCumulant(double t) {
+  // Below this, u - 1 loses digits and Hoeffding's lemma is within 1e-7 of the truth.
+  if (t < 2e-3 || t == kInfinity) return RoundUp(t * t / 8);
+  const double u = -t / std::expm1(-t);
+  return Deviance(1, u, u - 1) * (1 + 2e-12);
+}
+
 double CheckLaw(Check& check, std::string_view name, std::span<const double> law) {
   double sum = 0;
   for (size_t i = 0; i < law.size(); ++i) {

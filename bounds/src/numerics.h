@@ -36,6 +36,9 @@ double Kl(double p, double q);
 double KlUpper(double p, double budget);
 double KlLower(double p, double budget);
 
+// At least ln E exp(t (X - E X)), for every X in [0, 1] and t > 0.
+double UnitCumulant(double t);
+
 // Requires non-negative weights that sum to 1 within 1e-6, and returns their sum.
 double CheckLaw(Check& check, std::string_view name, std::span<const double> law);
 

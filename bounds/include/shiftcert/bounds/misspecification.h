@@ -32,4 +32,9 @@ absl::StatusOr<Theorem10Bound> Theorem10Increment(double sigma2, double gamma,
 absl::StatusOr<double> Theorem10SureIncrement(double sigma2, double gamma,
                                               const RowProfile& stability);
 
+// Equation (22) with Pinsker's inequality put right, for comparison: Theorem10Increment is smaller.
+// The equation's delta / 2 is `stability_delta`.
+absl::StatusOr<double> Theorem10Equation22(double sigma2, double gamma, const RowProfile& stability,
+                                           double stability_delta);
+
 }  // namespace shiftcert::bounds
