@@ -46,8 +46,8 @@ absl::StatusOr<std::optional<double>> LargestShiftForGap(double sigma2, double i
                                 .AtLeast("rows", rows, 1)
                                 .Positive("target", target)
                                 .status());
-  const double gamma =
-      RoundDown(target / sigma2 * target / 2, 64) - information / static_cast<double>(rows);
+  const double gamma = RoundDown(std::min(target / sigma2 * target / 2, 1e300), 64) -
+                       information / static_cast<double>(rows);
   return gamma >= 0 ? std::optional(gamma) : std::nullopt;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <vector>
 
 #include "random_problems.h"
@@ -153,7 +154,7 @@ TEST(Properties, SolversConvergeAndStoppingEarlyStaysValid) {
   for (int seed = 0; seed < 300; ++seed) {
     SCOPED_TRACE(seed);
     RandomProblems random(seed);
-    const int hypotheses = random.Between(2, 30);
+    const int hypotheses = random.Between(2, 60);
     const FiniteProblem problem = random.Problem(hypotheses, random.Between(2, 30));
     const Numbers r = {seed % 3 == 0 ? std::pow(10, -10 * random.Unit()) : 2 * random.Unit()};
     const std::vector<Numbers> marginal = {random.Law(hypotheses)};

@@ -157,10 +157,15 @@ bool ChannelSolver::Linearise() {
   const auto stiffness = point_.slacks.array() / point_.values.array();
   Differentiate();
   scaled_.resize(hypotheses_, law_.size());
+  side_.setZero(hypotheses_);
   for (Index z = 0; z < law_.size(); ++z) {
     scaled_.col(z) = (tilt_.ratio.col(z).array() - 1) * std::sqrt(law_[z]);
+    side_ += scaled_.col(z).cwiseAbs2();
   }
-  Gram(scaled_, factor_);
+  // Until the last steps, the barrier adds far more to the diagonal than single precision loses.
+  const bool rough = hypotheses_ >= 32 && side_.maxCoeff() < 1e30 &&
+                     (stiffness.head(hypotheses_) > 1e-5 * temperature * side_.array()).all();
+  (rough ? RoughGram : Gram)(scaled_, factor_);
   // Steps keep the weights' sum, so a constant added to every entry changes only the conditioning.
   factor_.array() += weights_.dot(factor_.diagonal());
   factor_.diagonal() =
@@ -169,12 +174,13 @@ bool ChannelSolver::Linearise() {
   solved_ones_.setOnes(hypotheses_);
   SolveInPlace(factor_, solved_ones_);
   solved_ones_ /= solved_ones_.sum();
-  solved_coupling_ = coupling_;
+  solved_coupling_.resize(hypotheses_, prices_);
   for (Index k = 0; k < prices_; ++k) {
-    auto column = solved_coupling_.col(k);
-    SolveInPlace(factor_, column);
-    column -= column.sum() * solved_ones_;
-    for (Index j = 0; j <= k; ++j) curvature_(k, j) += coupling_.col(j).dot(column);
+    side_ = coupling_.col(k);
+    SolveInPlace(factor_, side_);
+    solved_coupling_.col(k) = side_ - side_.sum() * solved_ones_;
+    for (Index j = 0; j <= k; ++j)
+      curvature_(k, j) += coupling_.col(j).dot(solved_coupling_.col(k));
   }
   curvature_.diagonal() =
       curvature_.diagonal().array() * (1 + 1e-13) + stiffness.tail(prices_) * temperature;
