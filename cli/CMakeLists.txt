@@ -25,4 +25,5 @@ target_link_libraries(shiftcert_cli11 PUBLIC CLI11::CLI11)
 shiftcert_add_program(shiftcert SOURCES src/*.cc src/*/*.cc PRECOMPILED cli
                       LIBS shiftcert_cli11 Eigen3::Eigen nlohmann_json::nlohmann_json
                            shiftcert::report)
+target_link_libraries(shiftcert PRIVATE shiftcert::bounds)
 target_include_directories(shiftcert PRIVATE src)

@@ -3,6 +3,7 @@
 #include <iostream>
 #include <string>
 
+#include "bound/bound_command.h"
 #include "command.h"
 #include "shiftcert/core/version.h"
 
@@ -14,6 +15,7 @@ int Main(int argc, char** argv) {
                "shiftcert");
   app.set_version_flag("--version", std::string(LibraryVersion()));
   app.require_subcommand(1);
+  AddBoundCommand(app);
   try {
     app.parse(argc, argv);
   } catch (const CLI::RuntimeError& outcome) {

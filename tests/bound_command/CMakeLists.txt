@@ -1,0 +1,2 @@
+shiftcert_add_test(bound_command)
+add_dependencies(bound_command_test shiftcert figures)
