@@ -1,0 +1,11 @@
+# Finds LibTorch, checks that it can share std::string with the other libraries, and makes the
+# target shiftcert_libtorch.
+
+find_package(Torch REQUIRED)
+include(${CMAKE_CURRENT_LIST_DIR}/StringAbi.cmake)
+find_library(SHIFTCERT_C10_LIBRARY c10 HINTS ${TORCH_INSTALL_PREFIX}/lib)
+shiftcert_check_string_abi(${SHIFTCERT_C10_LIBRARY})
+
+add_library(shiftcert_libtorch INTERFACE)
+target_link_libraries(shiftcert_libtorch INTERFACE ${TORCH_LIBRARIES})
+target_include_directories(shiftcert_libtorch SYSTEM INTERFACE ${TORCH_INCLUDE_DIRS})

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "fashion_mnist/data.h"
+#include "settings.h"
+#include "table.h"
+
+namespace demo {
+
+struct Data {
+  fashion_mnist::Rows train;
+  fashion_mnist::Rows held_out;
+  fashion_mnist::Rows unseen;  // Deployment draws from these. No certificate sees their losses.
+};
+
+// Noisy training, deployed on a stream whose class mix moves: Theorems 5 and 9, and the hold-out
+// bound. Serves metrics meanwhile, and leaves the last ones in a textfile.
+Table TrainAndDeploy(const Data& data, const Settings& settings, double delta);
+
+// A regularised convex head whose model class may be wrong: Theorem 10.
+Table TrainConvexHead(const Data& data, double delta);
+
+}  // namespace demo

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "shiftcert/core/certificate.h"
+
+namespace demo {
+
+struct Line {
+  std::string heading;  // Printed once above consecutive lines that share it.
+  std::string title;
+  shiftcert::Certificate certificate;
+  double measured;  // The same quantity, on rows that the certificate did not use.
+};
+
+using Table = std::vector<Line>;
+
+std::string Format(const Table& table);
+
+}  // namespace demo

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "fashion_mnist/data.h"
+
+namespace fashion_mnist {
+
+inline constexpr int64_t kFeatures = 9 * 9 * 9;
+
+// Replaces each image by a unit vector of its edges' orientations and its brightness, pooled over
+// small cells. Nothing in it is learned, so it tells a certificate nothing about other rows.
+Rows WithFixedFeatures(const Rows& images);
+
+}  // namespace fashion_mnist

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "shiftcert/hooks/training_run.h"
+
+namespace shiftcert {
+
+struct ObservedOptions {
+  LossRange loss;       // Of the loss to certify, which need not be the one that trains.
+  double delta = 0.05;  // For all of the run's certificates together.
+};
+
+// Watches ordinary training, and leaves its weights, gradients and random stream untouched. It
+// earns metrics and the hold-out certificate.
+class ObservedRun : public TrainingRun {
+ public:
+  static absl::StatusOr<ObservedRun> Attach(torch::nn::Module& module,
+                                            torch::optim::Optimizer& optimizer,
+                                            const ObservedOptions& options);
+
+  // Call once per optimizer step, with that step's loss. One that is not finite is counted and, on
+  // a CPU, reported.
+  absl::Status Observe(const torch::Tensor& loss);
+
+ private:
+  using TrainingRun::TrainingRun;
+};
+
+}  // namespace shiftcert

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <absl/status/statusor.h>
+#include <torch/nn/module.h>
+#include <torch/optim/optimizer.h>
+#include <torch/serialize/archive.h>
+
+#include <memory>
+
+#include "shiftcert/core/delta_ledger.h"
+#include "shiftcert/core/snapshot.h"
+#include "shiftcert/monitor/loss_summary.h"
+
+namespace shiftcert {
+namespace internal {
+class RunState;
+}
+
+// What decides the learning rates, the batches and when training stops. No hook can see that, so
+// it must be stated.
+enum class Schedule {
+  kUnstated,
+  kFixedBeforehand,
+  kDependsOnData,  // A plateau scheduler or early stopping. The result is then an estimate.
+};
+
+// What every attached run can do. The module and the optimizer must outlive it. No call throws.
+// Use a run from one thread; the source that metrics() returns may be called from any.
+class TrainingRun {
+ public:
+  TrainingRun(TrainingRun&&) noexcept;
+  TrainingRun& operator=(TrainingRun&&) noexcept;
+  ~TrainingRun();
+
+  int64_t steps() const;
+  // Pays for all of this run's certificates.
+  DeltaLedger& ledger();
+
+  // The risk of the current weights, which must never have seen these rows. Each call is a look.
+  absl::StatusOr<Certificate> CertifyHoldout(const LossSummary& held_out, double delta);
+
+  // Progress, and the latest certificate of each kind. Safe to keep after the run has ended.
+  SnapshotSource metrics() const;
+  // Adds a certificate to the metrics. Those that the run issues itself are added already.
+  void Publish(const Certificate& certificate);
+
+  // Writes the key "shiftcert" into the archive that holds the rest of a checkpoint.
+  absl::Status Save(torch::serialize::OutputArchive& archive) const;
+  // Call it after loading the module, on a run attached with the same options. Changes nothing if
+  // it fails.
+  absl::Status Load(torch::serialize::InputArchive& archive);
+
+ protected:
+  explicit TrainingRun(std::unique_ptr<internal::RunState> state);
+
+  template <class State>
+  State& state() const {
+    return static_cast<State&>(*state_);
+  }
+
+ private:
+  std::unique_ptr<internal::RunState> state_;
+};
+
+}  // namespace shiftcert

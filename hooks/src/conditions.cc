@@ -1,0 +1,100 @@
+#include "conditions.h"
+
+#include <absl/strings/str_cat.h>
+#include <torch/nn/modules/batchnorm.h>
+#include <torch/nn/modules/embedding.h>
+#include <torch/optim/lbfgs.h>
+
+#include <algorithm>
+
+namespace shiftcert::internal {
+namespace {
+
+namespace nn = torch::nn;
+
+bool Holds(const std::vector<at::Tensor>& tensors, const at::Tensor& tensor) {
+  return std::ranges::any_of(tensors,
+                             [&](const at::Tensor& other) { return other.is_same(tensor); });
+}
+
+void CheckLayer(const std::string& name, const nn::Module& layer, Check& check) {
+  const auto refuse = [&](std::string_view fault) {
+    check.That(false, absl::StrCat("Layer '", name, "' (", layer.name(), ") ", fault));
+  };
+  const auto buffers = layer.named_buffers(/*recurse=*/false);
+  const at::Tensor* running_mean = buffers.find("running_mean");
+  if (layer.as<nn::BatchNorm1d>() || layer.as<nn::BatchNorm2d>() || layer.as<nn::BatchNorm3d>()) {
+    refuse("takes statistics across a batch; use GroupNorm or LayerNorm");
+  } else if (running_mean != nullptr && running_mean->defined()) {
+    refuse("keeps statistics of the data; turn track_running_stats off");
+  }
+  if (const auto* embedding = layer.as<nn::Embedding>()) {
+    if (embedding->options.max_norm())
+      refuse("rescales the rows that it looks up; remove max_norm");
+    if (embedding->options.scale_grad_by_freq()) {
+      refuse("counts indices across a batch; turn scale_grad_by_freq off");
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<NamedParameter> TrainableParameters(const nn::Module& module) {
+  std::vector<NamedParameter> parameters;
+  std::vector<at::Tensor> seen;
+  for (const auto& item : module.named_parameters()) {
+    if (!item.value().requires_grad() || Holds(seen, item.value())) continue;
+    seen.push_back(item.value());
+    parameters.push_back({item.key(), item.value()});
+  }
+  return parameters;
+}
+
+std::vector<at::Tensor> AllTensors(const nn::Module& module) {
+  std::vector<at::Tensor> tensors = module.parameters();
+  std::ranges::copy(module.buffers(), std::back_inserter(tensors));
+  return tensors;
+}
+
+std::vector<at::Tensor> FixedTensors(const nn::Module& module) {
+  std::vector<at::Tensor> tensors = module.parameters();
+  std::erase_if(tensors, [](const at::Tensor& tensor) { return tensor.requires_grad(); });
+  std::ranges::copy(module.buffers(), std::back_inserter(tensors));
+  return tensors;
+}
+
+void CheckModule(const nn::Module& module, Check& check) {
+  const std::vector<NamedParameter> parameters = TrainableParameters(module);
+  check.That(!parameters.empty(), "The module has no trainable parameter; register them with it");
+  for (const auto& [name, tensor] : parameters) {
+    check.That(
+        tensor.device() == parameters[0].tensor.device() && tensor.is_floating_point(),
+        absl::StrCat("Parameter '", name, "' must be real and on the same device as the others"));
+  }
+  CheckLayer("", module, check);
+  for (const auto& layer : module.named_modules("", /*include_self=*/false)) {
+    CheckLayer(layer.key(), *layer.value(), check);
+  }
+}
+
+void CheckOptimizer(const nn::Module& module, const torch::optim::Optimizer& optimizer,
+                    Check& check) {
+  check.That(dynamic_cast<const torch::optim::LBFGS*>(&optimizer) == nullptr,
+             "LBFGS evaluates the loss by itself; use SGD, Adam or another first-order optimizer");
+  const std::vector<at::Tensor> own = module.parameters();
+  int64_t foreign = 0;
+  for (const auto& group : optimizer.param_groups()) {
+    foreign += std::ranges::count_if(group.params(), [&](const auto& p) { return !Holds(own, p); });
+  }
+  check.That(foreign == 0,
+             absl::StrCat("The optimizer updates ", foreign,
+                          " tensors outside the module; attach to a module that holds them all"));
+}
+
+void CheckSchedule(Schedule schedule, Check& check) {
+  check.That(schedule != Schedule::kUnstated,
+             "schedule must be stated: Schedule::kFixedBeforehand, or kDependsOnData if the "
+             "learning rate, the batches or the stopping time react to the training rows");
+}
+
+}  // namespace shiftcert::internal

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <torch/nn/module.h>
+#include <torch/optim/optimizer.h>
+
+#include <vector>
+
+#include "per_row/engine.h"
+#include "shiftcert/core/internal/checks.h"
+#include "shiftcert/hooks/training_run.h"
+
+// What attaching looks at. Each unmet condition is added to a Check, with its remedy.
+namespace shiftcert::internal {
+
+// A tied parameter is listed once.
+std::vector<NamedParameter> TrainableParameters(const torch::nn::Module& module);
+std::vector<at::Tensor> AllTensors(const torch::nn::Module& module);
+// Frozen parameters and buffers.
+std::vector<at::Tensor> FixedTensors(const torch::nn::Module& module);
+
+// There are trainable parameters, on one device, and no layer learns from a batch by itself.
+void CheckModule(const torch::nn::Module& module, Check& check);
+// It can step without a closure, and updates nothing outside the module.
+void CheckOptimizer(const torch::nn::Module& module, const torch::optim::Optimizer& optimizer,
+                    Check& check);
+void CheckSchedule(Schedule schedule, Check& check);
+
+}  // namespace shiftcert::internal

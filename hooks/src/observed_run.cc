@@ -1,0 +1,38 @@
+#include "shiftcert/hooks/observed_run.h"
+
+#include <cmath>
+
+#include "boundary.h"
+#include "run_state.h"
+#include "shiftcert/core/internal/checks.h"
+#include "shiftcert/core/internal/status_macros.h"
+#include "shiftcert/monitor/internal/claims.h"
+
+namespace shiftcert {
+
+absl::StatusOr<ObservedRun> ObservedRun::Attach(torch::nn::Module& /*module*/,
+                                                torch::optim::Optimizer& optimizer,
+                                                const ObservedOptions& options) {
+  SHIFTCERT_RETURN_IF_ERROR(internal::Check("ObservedRun::Attach")
+                                .Range("loss", options.loss)
+                                .Delta("delta", options.delta)
+                                .status());
+  return ObservedRun(std::make_unique<internal::RunState>(
+      internal::HoldoutClaim(options.loss), optimizer, std::vector<at::Tensor>(), options.delta));
+}
+
+absl::Status ObservedRun::Observe(const torch::Tensor& loss) {
+  return internal::Guarded("ObservedRun::Observe", [&] {
+    auto& run = state<internal::RunState>();
+    // A copy, as the caller may scale its loss in place; detached, so that no graph is kept alive.
+    const at::Tensor mean = loss.dim() == 0 ? loss.detach().clone() : loss.detach().mean();
+    absl::Status status;
+    if (!mean.is_cpu() || !std::isfinite(mean.item<double>())) {
+      status = run.CountNonFinite(~mean.isfinite(), "loss that is NaN or infinite");
+    }
+    run.FinishStep(mean);
+    return status;
+  });
+}
+
+}  // namespace shiftcert

@@ -1,0 +1,187 @@
+#include "shiftcert/hooks/pac_bayes_run.h"
+
+#include <ATen/ATen.h>
+
+#include "boundary.h"
+#include "conditions.h"
+#include "flat_weights.h"
+#include "gaussian_posterior.h"
+#include "randomness.h"
+#include "run_state.h"
+#include "shiftcert/core/internal/status_macros.h"
+#include "shiftcert/hooks/losses.h"
+#include "shiftcert/monitor/internal/claims.h"
+#include "shiftcert/monitor/internal/complexity_certificates.h"
+#include "shiftcert/monitor/internal/row_batches.h"
+
+namespace shiftcert {
+namespace {
+
+using at::Tensor;
+using internal::Guarded;
+
+class PacBayesState : public internal::RunState {
+ public:
+  PacBayesState(torch::nn::Module& module, torch::optim::Optimizer& optimizer,
+                const PacBayesOptions& options)
+      : RunState(internal::PacBayesClaim(options.loss), optimizer, internal::AllTensors(module),
+                 options.delta),
+        module_(module),
+        options_(options),
+        weights_(module),
+        posterior_(weights_.Read(), options.prior_deviation),
+        randomness_(options.seed, posterior_.mean().device()) {
+    if (options.prior_rows == 0) FixPrior().IgnoreError();
+  }
+
+  absl::Status FixPrior() {
+    if (prior_fixed_) return absl::FailedPreconditionError("the prior is fixed already");
+    posterior_ = internal::GaussianPosterior(weights_.Read(), options_.prior_deviation);
+    prior_fixed_ = true;
+    // The bound holds for every posterior, so from here on only the rest of the module matters.
+    guard.Inspect();
+    guard.Watch(internal::FixedTensors(module_));
+    return absl::OkStatus();
+  }
+
+  absl::Status Step(const Tensor& rows, const Tensor& loss) {
+    SHIFTCERT_ASSIGN_OR_RETURN(const std::vector<int64_t> batch, internal::ToRowIndices(rows));
+    SHIFTCERT_RETURN_IF_ERROR(internal::CheckRows(batch, options_.rows));
+    if (const absl::Status split = internal::CheckRows(batch, options_.prior_rows);
+        !prior_fixed_ && !split.ok()) {
+      return absl::FailedPreconditionError(
+          absl::StrCat("the prior must not see the rows that the bound counts, so until FixPrior ",
+                       split.message()));
+    }
+    Tensor gradient = weights_.Gradient(loss);
+    absl::Status status = DropIfNonFinite(loss, gradient);
+    guard.Inspect();
+    if (prior_fixed_) {
+      CentrePosterior();
+      gradient =
+          posterior_.Learn(gradient, options_.kl_weight / static_cast<double>(counted_rows()),
+                           options_.deviation_rate);
+      weights_.Descend(optimizer, posterior_.mean(), gradient);
+      posterior_.set_mean(weights_.Read());
+      SHIFTCERT_RETURN_IF_ERROR(DrawWeights());
+    } else {
+      weights_.Descend(optimizer, weights_.Read(), gradient);
+    }
+    guard.Accept();
+    FinishStep(loss.detach().clone());
+    return status;
+  }
+
+  absl::Status DrawWeights() {
+    if (!prior_fixed_) return absl::FailedPreconditionError("call FixPrior first");
+    CentrePosterior();
+    weights_.Write(posterior_.Draw(randomness_.Normal(posterior_.mean())));
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<Certificate> Certify(const PacBayesRun::RowLosses& losses, double delta,
+                                      const MonteCarlo& effort) {
+    SHIFTCERT_RETURN_IF_ERROR(internal::Check("PacBayesRun::Certify")
+                                  .Delta("delta", delta)
+                                  .AtLeast("draws", effort.draws, 2)
+                                  .AtLeast("rows_per_draw", effort.rows_per_draw, 1)
+                                  .status());
+    const at::NoGradGuard no_grad;
+    std::vector<double> draws(effort.draws);
+    for (double& draw : draws) {
+      SHIFTCERT_RETURN_IF_ERROR(DrawWeights());
+      const Tensor rows = at::tensor(
+          randomness_.UniformRows(options_.prior_rows, options_.rows, effort.rows_per_draw),
+          at::kLong);
+      SHIFTCERT_ASSIGN_OR_RETURN(const LossSummary summary,
+                                 SummariseLosses(losses(rows), options_.loss));
+      if (summary.rows() != effort.rows_per_draw) {
+        return absl::InvalidArgumentError(
+            "the function must return one loss for each row that it is given");
+      }
+      draw = summary.mean();
+    }
+    std::vector<Assumption> assumptions = {
+        {"Each prediction uses weights drawn from the posterior.", Standing::kAssumed}};
+    if (options_.prior_rows > 0) {
+      assumptions.push_back(
+          {"The prior was trained on none of the counted rows.", Standing::kChecked});
+    }
+    return Published(internal::CertifyPacBayes(
+        {posterior_.Kl(), BasisOf("the closed form for Gaussians", assumptions), counted_rows(),
+         options_.candidates, options_.loss, draws},
+        ledger, delta));
+  }
+
+  void Exchange(internal::SavedState& saved) override {
+    // The phase decides which tensors the guard watches, so it comes before the guard's state.
+    saved.Field("prior_fixed", prior_fixed_);
+    if (saved.reading()) {
+      guard.Watch(prior_fixed_ ? internal::FixedTensors(module_) : internal::AllTensors(module_));
+    }
+    RunState::Exchange(saved);
+    saved.Setting("rows", options_.rows);
+    saved.Setting("prior_rows", options_.prior_rows);
+    saved.Setting("candidates", options_.candidates);
+    saved.Field("posterior_centred", posterior_centred_);
+    posterior_.Exchange(saved);
+    randomness_.Exchange(saved);
+  }
+
+ private:
+  int64_t counted_rows() const { return options_.rows - options_.prior_rows; }
+
+  void CentrePosterior() {
+    if (!std::exchange(posterior_centred_, true)) posterior_.set_mean(weights_.Read());
+  }
+
+  torch::nn::Module& module_;
+  PacBayesOptions options_;
+  internal::FlatWeights weights_;
+  internal::GaussianPosterior posterior_;
+  internal::Randomness randomness_;
+  bool prior_fixed_ = false;
+  bool posterior_centred_ = false;
+};
+
+}  // namespace
+
+absl::StatusOr<PacBayesRun> PacBayesRun::Attach(torch::nn::Module& module,
+                                                torch::optim::Optimizer& optimizer,
+                                                const PacBayesOptions& options) {
+  constexpr std::string_view kName = "PacBayesRun::Attach";
+  return Guarded(kName, [&]() -> absl::StatusOr<PacBayesRun> {
+    internal::Check check(kName);
+    check.AtLeast("prior_rows", options.prior_rows, 0);
+    check.That(options.rows > options.prior_rows, "rows", "exceed prior_rows", options.rows);
+    check.Positive("prior_deviation", options.prior_deviation)
+        .Positive("kl_weight", options.kl_weight);
+    check.Probability("deviation_rate", options.deviation_rate)
+        .AtLeast("candidates", options.candidates, 1);
+    check.Range("loss", options.loss).Delta("delta", options.delta);
+    internal::CheckModule(module, check);
+    internal::CheckOptimizer(module, optimizer, check);
+    SHIFTCERT_RETURN_IF_ERROR(check.status());
+    return PacBayesRun(std::make_unique<PacBayesState>(module, optimizer, options));
+  });
+}
+
+absl::Status PacBayesRun::Step(const torch::Tensor& rows, const torch::Tensor& loss) {
+  return Guarded("PacBayesRun::Step", [&] { return state<PacBayesState>().Step(rows, loss); });
+}
+
+absl::Status PacBayesRun::FixPrior() {
+  return Guarded("PacBayesRun::FixPrior", [&] { return state<PacBayesState>().FixPrior(); });
+}
+
+absl::StatusOr<Certificate> PacBayesRun::Certify(const RowLosses& losses, double delta,
+                                                 const MonteCarlo& effort) {
+  return Guarded("PacBayesRun::Certify",
+                 [&] { return state<PacBayesState>().Certify(losses, delta, effort); });
+}
+
+absl::Status PacBayesRun::DrawWeights() {
+  return Guarded("PacBayesRun::DrawWeights", [&] { return state<PacBayesState>().DrawWeights(); });
+}
+
+}  // namespace shiftcert

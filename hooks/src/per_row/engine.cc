@@ -1,0 +1,192 @@
+#include "per_row/engine.h"
+
+#include <ATen/ATen.h>
+#include <absl/strings/str_cat.h>
+#include <c10/util/hash.h>
+#include <torch/csrc/autograd/engine.h>
+#include <torch/csrc/autograd/variable.h>
+
+#include <bit>
+#include <cmath>
+
+#include "shiftcert/core/internal/status_macros.h"
+
+namespace shiftcert::internal {
+namespace {
+
+using at::Tensor;
+using torch::autograd::edge_list;
+
+constexpr size_t kMaxKnownLayouts = 1024;
+// Covers the rounding of a float32 norm, so that a clipped gradient stays within the clip norm.
+constexpr double kClipMargin = 1 - 1e-5;
+
+// The gradients of losses . seed at `targets`. Nothing beyond them is computed or accumulated.
+std::vector<Tensor> GradientsAt(const edge_list& targets, const Tensor& losses, const Tensor& seed,
+                                bool keep_graph) {
+  if (targets.empty()) return {};
+  return torch::autograd::Engine::get_default_engine().execute(
+      {torch::autograd::impl::gradient_edge(losses)}, {seed}, keep_graph, /*create_graph=*/false,
+      /*accumulate_grad=*/false, targets);
+}
+
+edge_list OutputsOf(const std::vector<Use>& uses) {
+  edge_list outputs;
+  for (const Use& use : uses) outputs.push_back(use.output);
+  return outputs;
+}
+
+// The slow path, which needs no rule: one backward pass for each row.
+std::vector<Piece> PiecesRowByRow(const std::vector<Tensor>& leaves, const Tensor& losses,
+                                  const Tensor& seed) {
+  edge_list targets;
+  std::vector<Piece> pieces;
+  for (const Tensor& leaf : leaves) {
+    targets.push_back(torch::autograd::impl::gradient_edge(leaf));
+    pieces.push_back({.whole = Promote(at::zeros({losses.size(0), leaf.numel()}, leaf.options()))});
+  }
+  for (int64_t row = 0; row < losses.size(0) && !leaves.empty(); ++row) {
+    const Tensor one_row = at::zeros_like(seed);
+    one_row[row].copy_(seed[row]);
+    const std::vector<Tensor> gradients = GradientsAt(targets, losses, one_row, true);
+    for (size_t i = 0; i < pieces.size(); ++i) {
+      if (gradients[i].defined()) pieces[i].whole[row].copy_(gradients[i].to_dense().flatten());
+    }
+  }
+  return pieces;
+}
+
+ClippedSum Clip(std::vector<std::optional<RowGradient>> gradients, const Tensor& losses,
+                const Clipping& clipping) {
+  ClippedSum result;
+  Tensor squares = Promote(at::zeros_like(losses));
+  for (const auto& gradient : gradients) {
+    if (gradient) squares = squares + gradient->SquaredNorms();
+  }
+  result.norms = squares.sqrt_().div_(clipping.loss_scale);
+  result.kept = (result.norms + losses * 0).isfinite();
+  const Tensor weights = (clipping.clip_norm * kClipMargin / result.norms)
+                             .clamp_max_(1)
+                             .mul_(clipping.scale / clipping.loss_scale)
+                             .masked_fill_(~result.kept, 0);
+  // Asking an accelerator whether any row is bad would make the host wait for it.
+  const bool mask = !losses.is_cpu() || !result.kept.all().item<bool>();
+  for (auto& gradient : gradients) {
+    if (gradient && mask) gradient->KeepRows(result.kept);
+    result.sums.push_back(gradient ? gradient->WeightedSum(weights) : Tensor());
+    gradient.reset();
+  }
+  return result;
+}
+
+}  // namespace
+
+RowGradientEngine::RowGradientEngine(std::vector<NamedParameter> parameters)
+    : parameters_(std::move(parameters)) {
+  for (size_t i = 0; i < parameters_.size(); ++i)
+    index_[parameters_[i].tensor.unsafeGetTensorImpl()] = i;
+}
+
+std::optional<size_t> RowGradientEngine::IndexOf(const Tensor& leaf) const {
+  const auto found = index_.find(leaf.unsafeGetTensorImpl());
+  return found == index_.end() ? std::nullopt : std::optional(found->second);
+}
+
+absl::StatusOr<RowGradientEngine::Layouts> RowGradientEngine::LayoutsOf(const GraphSurvey& survey,
+                                                                        const Tensor& losses,
+                                                                        const Tensor& seed) {
+  const int64_t rows = losses.size(0);
+  size_t key = c10::hash_combine(survey.structure, rows == 1);
+  for (const Use& use : survey.uses)
+    key = c10::get_hash(key, use.positions / rows, use.positions % rows);
+  // Mixing that a zero weight hides at first shows later, so look again now and then.
+  if (std::has_single_bit(++batches_) || known_layouts_.size() > kMaxKnownLayouts)
+    known_layouts_.clear();
+  if (const auto known = known_layouts_.find(key); known != known_layouts_.end()) {
+    Layouts layouts = known->second;
+    for (auto& layout : layouts) {
+      if (layout) layout->rows = rows;
+    }
+    return layouts;
+  }
+
+  const edge_list outputs = OutputsOf(survey.uses);
+  const Tensor tags = RowTags(rows, seed.options());
+  const std::vector<Tensor> plain = GradientsAt(outputs, losses, seed, true);
+  const std::vector<Tensor> tagged = GradientsAt(outputs, losses, seed * tags, true);
+  Layouts layouts;
+  bool conclusive = !survey.routes_by_value;
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    const Use& use = survey.uses[i];
+    LayoutFinding finding;
+    if (rows == 1) {
+      finding = {.layout = RowLayout{1, 1, use.positions}, .conclusive = true};
+    } else if (plain[i].defined()) {
+      finding = FindLayout(plain[i], tagged[i], tags, use.positions);
+    }
+    if (finding.mixes_rows) {
+      return absl::FailedPreconditionError(absl::StrCat(
+          "the output of the layer with '", parameters_[*IndexOf(use.parameter)].name,
+          "' reaches the losses of several rows; remove statistics across the batch, and expand an "
+          "input that all rows share to the batch's size before that layer"));
+    }
+    layouts.push_back(finding.layout);
+    conclusive = conclusive && finding.conclusive;
+  }
+  if (conclusive) known_layouts_[key] = layouts;
+  return layouts;
+}
+
+absl::StatusOr<ClippedSum> RowGradientEngine::Run(const Tensor& losses, const Clipping& clipping) {
+  if (!losses.defined() || losses.dim() != 1 || losses.numel() == 0 || !losses.requires_grad()) {
+    return absl::InvalidArgumentError(
+        "losses must hold one value per row (reduction 'none') and be computed with gradients on");
+  }
+  const at::NoGradGuard no_grad;
+  GraphSurvey survey = SurveyGraph(losses);
+  if (!survey.batch_statistic.empty()) {
+    return absl::FailedPreconditionError(absl::StrCat(
+        survey.batch_statistic, " pools over the batch, so a row has no gradient of its own"));
+  }
+  std::erase_if(survey.uses, [this](const Use& use) { return !IndexOf(use.parameter); });
+  const Tensor seed = at::full_like(losses, clipping.loss_scale);
+  SHIFTCERT_ASSIGN_OR_RETURN(const Layouts layouts, LayoutsOf(survey, losses, seed));
+
+  std::vector<bool> slow(parameters_.size());
+  for (size_t i = 0; i < layouts.size(); ++i) {
+    if (!layouts[i]) survey.uncovered.push_back(survey.uses[i].parameter);
+  }
+  std::vector<Tensor> slow_leaves;
+  std::vector<std::string> slow_names;
+  for (const Tensor& leaf : survey.uncovered) {
+    const std::optional<size_t> index = IndexOf(leaf);
+    if (!index || slow[*index]) continue;
+    slow[*index] = true;
+    slow_leaves.push_back(leaf);
+    slow_names.push_back(parameters_[*index].name);
+  }
+  std::vector<std::vector<Piece>> pieces(parameters_.size());
+  std::vector<Piece> slow_pieces = PiecesRowByRow(slow_leaves, losses, seed);
+  for (size_t i = 0; i < slow_leaves.size(); ++i)
+    pieces[*IndexOf(slow_leaves[i])] = {std::move(slow_pieces[i])};
+
+  std::vector<Tensor> outputs = GradientsAt(OutputsOf(survey.uses), losses, seed, false);
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    // Moved out, so that each activation is freed as soon as its piece no longer needs it.
+    const Use use = std::move(survey.uses[i]);
+    const Tensor output = std::move(outputs[i]);
+    const size_t index = *IndexOf(use.parameter);
+    if (slow[index] || !output.defined()) continue;
+    pieces[index].push_back(use.rule(layouts[i]->ByRow(Promote(output)), *layouts[i]));
+  }
+  std::vector<std::optional<RowGradient>> gradients(parameters_.size());
+  for (size_t i = 0; i < pieces.size(); ++i) {
+    if (!pieces[i].empty())
+      gradients[i].emplace(std::move(pieces[i]), parameters_[i].tensor.sizes());
+  }
+  ClippedSum result = Clip(std::move(gradients), losses, clipping);
+  result.slow_parameters = std::move(slow_names);
+  return result;
+}
+
+}  // namespace shiftcert::internal

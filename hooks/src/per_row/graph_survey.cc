@@ -1,0 +1,73 @@
+#include "per_row/graph_survey.h"
+
+#include <c10/util/hash.h>
+#include <torch/csrc/autograd/functions/accumulate_grad.h>
+#include <torch/csrc/autograd/generated/Functions.h>
+
+#include <algorithm>
+#include <array>
+#include <string_view>
+#include <unordered_set>
+
+#include "per_row/operand.h"
+
+namespace shiftcert::internal {
+namespace {
+
+namespace nodes = torch::autograd::generated;
+using torch::autograd::Edge;
+using torch::autograd::Node;
+
+bool RoutesByValue(const Node& node) {
+  // A custom function can do anything, and CopySlices hides an in-place one.
+  static constexpr std::array<std::string_view, 12> kWords = {
+      "Index", "Gather", "Scatter", "Sort",    "MaskedSelect", "Take",
+      "Put",   "Topk",   "Pack",    "CppNode", "PyNode",       "CopySlices"};
+  const std::string_view type = typeid(node).name();
+  return std::ranges::any_of(kWords, [&](auto word) { return type.find(word) != type.npos; });
+}
+
+template <class BatchNorm>
+bool TrainsOnBatch(const Edge& output) {
+  const auto* norm = dynamic_cast<const BatchNorm*>(output.function.get());
+  // Instance normalisation runs the same kernel on a batch of one.
+  return norm != nullptr && norm->training && ShapeAt(output)[0] > 1;
+}
+
+bool PoolsOverBatch(const Edge& output) {
+  const auto* lookup = dynamic_cast<const nodes::EmbeddingBackward0*>(output.function.get());
+  return (lookup != nullptr && lookup->scale_grad_by_freq) ||
+         TrainsOnBatch<nodes::NativeBatchNormBackward0>(output) ||
+         TrainsOnBatch<nodes::CudnnBatchNormBackward0>(output);
+}
+
+}  // namespace
+
+GraphSurvey SurveyGraph(const at::Tensor& losses) {
+  GraphSurvey survey;
+  std::vector<Edge> pending = {torch::autograd::impl::gradient_edge(losses)};
+  std::unordered_set<const Node*> seen;
+  while (!pending.empty()) {
+    const Edge output(std::move(pending.back().function), 0);
+    pending.pop_back();
+    const Node& node = *output.function;
+    if (!seen.insert(&node).second) continue;
+    survey.structure = c10::hash_combine(survey.structure, std::hash<const void*>()(&typeid(node)));
+    survey.routes_by_value = survey.routes_by_value || RoutesByValue(node);
+    if (PoolsOverBatch(output)) survey.batch_statistic = node.name();
+    if (const auto* leaf = dynamic_cast<const torch::autograd::AccumulateGrad*>(&node)) {
+      survey.uncovered.push_back(leaf->variable);
+    }
+    for (size_t argument = 0; argument < node.num_outputs(); ++argument) {
+      if (!node.next_edge(argument).is_valid()) continue;
+      if (std::optional<Use> use = MatchUse(output, argument)) {
+        survey.uses.push_back(*std::move(use));
+      } else {
+        pending.push_back(node.next_edge(argument));
+      }
+    }
+  }
+  return survey;
+}
+
+}  // namespace shiftcert::internal

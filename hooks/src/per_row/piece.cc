@@ -1,0 +1,98 @@
+#include "per_row/piece.h"
+
+#include <ATen/ATen.h>
+
+#include <algorithm>
+
+namespace shiftcert::internal {
+namespace {
+
+bool IsOneHot(const at::Tensor& factor) { return factor.dim() == 2; }
+
+at::Tensor SquaredRowNorms(const at::Tensor& rows) {
+  return at::linalg_vector_norm(rows.flatten(1), 2, {1}).square_();
+}
+
+// The [B, Ta, Tb] inner products between the positions of two factors.
+at::Tensor Gram(const at::Tensor& a, const at::Tensor& b) {
+  if (IsOneHot(a) && IsOneHot(b)) return a.unsqueeze(2) == b.unsqueeze(1);
+  if (IsOneHot(a)) return Gram(b, a).transpose(1, 2);
+  if (IsOneHot(b)) return a.gather(2, b.unsqueeze(1).expand({-1, a.size(1), -1}));
+  return at::bmm(a, b.transpose(1, 2));
+}
+
+at::Tensor InnerProducts(const Piece& a, const Piece& b) {
+  return Gram(a.right, b.right).mul_(Gram(a.left, b.left)).sum({1, 2});
+}
+
+}  // namespace
+
+RowGradient::RowGradient(std::vector<Piece> pieces, at::IntArrayRef parameter_shape)
+    : pieces_(std::move(pieces)), shape_(parameter_shape.vec()) {
+  if (std::ranges::none_of(pieces_, [](const Piece& piece) { return piece.whole.defined(); })) {
+    int64_t positions = 0;
+    for (const Piece& piece : pieces_) positions += piece.right.size(1);
+    if (positions == 1 || GramIsCheaper(positions, shape_[0], pieces_[0].right.size(2))) return;
+  }
+  at::Tensor sum = Whole(pieces_[0]);
+  for (size_t i = 1; i < pieces_.size(); ++i) sum = sum + Whole(pieces_[i]);
+  pieces_ = {Piece{.whole = sum}};
+}
+
+at::Tensor RowGradient::Whole(const Piece& piece) const {
+  if (piece.whole.defined()) return piece.whole;
+  if (!IsOneHot(piece.left)) return at::bmm(piece.left.transpose(1, 2), piece.right).flatten(1);
+  const at::Tensor& right = piece.right;
+  return at::zeros({right.size(0), shape_[0], right.size(2)}, right.options())
+      .scatter_add_(1, piece.left.unsqueeze(2).expand_as(right), right)
+      .flatten(1);
+}
+
+at::Tensor RowGradient::SquaredNorms() const {
+  const Piece& first = pieces_[0];
+  if (first.whole.defined()) return SquaredRowNorms(first.whole);
+  if (pieces_.size() == 1 && first.right.size(1) == 1) {
+    const at::Tensor norms = SquaredRowNorms(first.right);
+    return IsOneHot(first.left) ? norms : norms.mul_(SquaredRowNorms(first.left));
+  }
+  at::Tensor sum = InnerProducts(first, first);
+  for (size_t a = 1; a < pieces_.size(); ++a) {
+    sum += InnerProducts(pieces_[a], pieces_[a]);
+    for (size_t b = 0; b < a; ++b) sum.add_(InnerProducts(pieces_[a], pieces_[b]), 2);
+  }
+  // Cancellation can leave a small negative number; -inf must stay non-finite.
+  return sum.abs_();
+}
+
+void RowGradient::KeepRows(const at::Tensor& keep) {
+  for (Piece& piece : pieces_) {
+    for (at::Tensor* part : {&piece.whole, &piece.left, &piece.right}) {
+      if (!part->defined() || !part->is_floating_point()) continue;
+      *part = at::where(part->dim() == 2 ? keep.view({-1, 1}) : keep.view({-1, 1, 1}), *part, 0);
+    }
+  }
+}
+
+at::Tensor RowGradient::WeightedSum(const at::Tensor& weights) const {
+  at::Tensor sum;
+  for (const Piece& piece : pieces_) {
+    at::Tensor share;
+    if (piece.whole.defined()) {
+      share = at::mm(weights.to(piece.whole.dtype()).unsqueeze(0), piece.whole);
+    } else {
+      const at::Tensor scale = weights.to(piece.right.dtype()).view({-1, 1, 1});
+      if (IsOneHot(piece.left)) {
+        share = at::zeros({shape_[0], piece.right.size(2)}, piece.right.options())
+                    .index_add_(0, piece.left.flatten(), (piece.right * scale).flatten(0, 1));
+      } else if (piece.left.size(2) < piece.right.size(2)) {
+        share = at::mm((piece.left * scale).flatten(0, 1).t(), piece.right.flatten(0, 1));
+      } else {
+        share = at::mm(piece.left.flatten(0, 1).t(), (piece.right * scale).flatten(0, 1));
+      }
+    }
+    sum = sum.defined() ? sum.add_(share) : share;
+  }
+  return sum.view(shape_).variable_data();  // zero_grad() cannot handle a view.
+}
+
+}  // namespace shiftcert::internal

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <ATen/core/Generator.h>
+#include <ATen/core/Tensor.h>
+
+#include <optional>
+#include <random>
+#include <vector>
+
+#include "saved_state.h"
+
+namespace shiftcert::internal {
+
+// A run's own random streams, apart from LibTorch's global one. Statistical, not cryptographic.
+class Randomness {
+ public:
+  Randomness(std::optional<uint64_t> seed, at::Device device);
+
+  // Fresh standard normal numbers, at least float32, in the shape and on the device of `like`.
+  at::Tensor Normal(const at::Tensor& like);
+  // Each row of [0, rows) independently with chance `rate`, in O(batch) time.
+  std::vector<int64_t> PoissonBatch(int64_t rows, double rate);
+  // Uniform on [first, last), with replacement.
+  std::vector<int64_t> UniformRows(int64_t first, int64_t last, int64_t count);
+
+  void Exchange(SavedState& saved);
+
+ private:
+  std::mt19937_64 host_;
+  at::Generator device_;
+};
+
+}  // namespace shiftcert::internal

@@ -1,0 +1,108 @@
+#include "run_state.h"
+
+#include <ATen/ATen.h>
+#include <absl/strings/str_cat.h>
+
+#include "shiftcert/monitor/internal/claims.h"
+
+namespace shiftcert::internal {
+namespace {
+
+constexpr int64_t kFormatVersion = 1;
+
+std::vector<Claim> PendingClaims(const Claim& claim) {
+  const Claim holdout = HoldoutClaim(claim.loss);
+  return claim == holdout ? std::vector{claim} : std::vector{claim, holdout};
+}
+
+}  // namespace
+
+RunState::RunState(const Claim& claim, torch::optim::Optimizer& optimizer,
+                   std::vector<at::Tensor> guarded, double delta)
+    : claim(claim),
+      optimizer(optimizer),
+      guard(std::move(guarded)),
+      ledger(*DeltaLedger::Create(delta)),
+      progress{.non_finite = at::zeros({}, at::kLong)},
+      board(std::make_shared<Board>(PendingClaims(claim))) {}
+
+void RunState::FinishStep(const at::Tensor& mean_loss) {
+  ++progress.steps;
+  progress.loss = mean_loss;
+  progress.learning_rates.clear();
+  for (const auto& group : optimizer.param_groups()) {
+    progress.learning_rates.push_back(group.options().get_lr());
+  }
+  board->Show(progress);
+}
+
+absl::Status RunState::CountNonFinite(const at::Tensor& count, std::string_view what) {
+  if (count.is_cpu() && count.item<int64_t>() == 0) return absl::OkStatus();
+  progress.non_finite = progress.non_finite + count;
+  if (!count.is_cpu()) return absl::OkStatus();
+  return absl::OutOfRangeError(
+      absl::StrCat("step ", progress.steps + 1, " met ", count.item<int64_t>(), " ", what));
+}
+
+absl::Status RunState::DropIfNonFinite(const at::Tensor& loss, at::Tensor& gradient) {
+  const at::Tensor bad = ~(gradient.sum() + loss.detach().sum()).isfinite();
+  if (!bad.is_cpu() || bad.item<bool>()) gradient.masked_fill_(bad, 0);
+  return CountNonFinite(bad,
+                        "loss or gradient that is NaN or infinite; its gradient was taken as zero");
+}
+
+void RunState::Refute(std::string condition) {
+  if (refuted_.empty()) refuted_ = std::move(condition);
+}
+
+Basis RunState::BasisOf(std::string method, std::vector<Assumption> assumptions,
+                        std::optional<Schedule> schedule) const {
+  assumptions.push_back({"The initial weights and the settings do not depend on the counted rows.",
+                         Standing::kAssumed});
+  assumptions.push_back({"Nothing changed the weights behind the run's back.",
+                         guard.Disturbed() ? Standing::kRefuted : Standing::kChecked});
+  if (schedule) {
+    assumptions.push_back(
+        {"Learning rates, batches and the number of steps were fixed beforehand.",
+         schedule == Schedule::kFixedBeforehand ? Standing::kAssumed : Standing::kRefuted});
+  }
+  if (!refuted_.empty()) assumptions.push_back({refuted_, Standing::kRefuted});
+  const bool holds =
+      std::ranges::count(assumptions, Standing::kRefuted, &Assumption::standing) == 0;
+  return {holds ? Evidence::kProved : Evidence::kEstimated, std::move(method), 0,
+          std::move(assumptions)};
+}
+
+absl::StatusOr<Certificate> RunState::Published(absl::StatusOr<Certificate> certificate) {
+  if (certificate.ok()) board->Show(*certificate);
+  return certificate;
+}
+
+void RunState::Exchange(SavedState& saved) {
+  saved.Setting("format_version", kFormatVersion);
+  saved.Setting("route", claim.route);
+  saved.Setting("loss", std::vector{claim.loss.floor, claim.loss.ceiling});
+  saved.Field("steps", progress.steps);
+  saved.Field("non_finite", progress.non_finite);
+  saved.Field("refuted", refuted_);
+  guard.Exchange(saved);
+  ExchangeLedger(saved);
+}
+
+void RunState::ExchangeLedger(SavedState& saved) {
+  saved.Setting("delta", ledger.total());
+  int64_t count = std::ssize(ledger.charges());
+  saved.Field("charges", count);
+  DeltaLedger restored = *DeltaLedger::Create(ledger.total());
+  for (int64_t i = 0; i < count && saved.status().ok(); ++i) {
+    DeltaLedger::Charge charge = saved.reading() ? DeltaLedger::Charge{} : ledger.charges()[i];
+    saved.Field(absl::StrCat("charge_", i, "_purpose"), charge.purpose);
+    saved.Field(absl::StrCat("charge_", i, "_delta"), charge.delta);
+    saved.Require(restored.Spend(charge.delta, charge.purpose).ok(), "charges");
+  }
+  // Going back to an earlier checkpoint refunds nothing.
+  if (saved.reading() && saved.status().ok() && restored.spent() > ledger.spent())
+    ledger = std::move(restored);
+}
+
+}  // namespace shiftcert::internal

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <torch/nn/module.h>
+#include <torch/optim/optimizer.h>
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "board.h"
+#include "saved_state.h"
+#include "shiftcert/core/delta_ledger.h"
+#include "shiftcert/hooks/training_run.h"
+#include "weight_guard.h"
+
+namespace shiftcert::internal {
+
+// The part of a run's state that does not depend on its kind.
+class RunState {
+ public:
+  // `claim` is the certificate that this kind of run earns, and `delta` has been checked.
+  RunState(const Claim& claim, torch::optim::Optimizer& optimizer, std::vector<at::Tensor> guarded,
+           double delta);
+  virtual ~RunState() = default;
+
+  // Writes the whole state to `saved`, or reads it from there.
+  virtual void Exchange(SavedState& saved);
+
+  // Counts a step, and shows it with the rates that the optimizer holds now.
+  void FinishStep(const at::Tensor& mean_loss);
+  // Adds to the count of non-finite values; the error is given only where no device need be asked.
+  absl::Status CountNonFinite(const at::Tensor& count, std::string_view what);
+  // Zeroes a gradient that is not finite, or whose loss is not, and counts it in the same way.
+  absl::Status DropIfNonFinite(const at::Tensor& loss, at::Tensor& gradient);
+
+  // Records for good that a condition of the run's proof has failed.
+  void Refute(std::string condition);
+  // Proved by `method`, or an estimate if a condition has failed or `schedule` reads the data.
+  Basis BasisOf(std::string method, std::vector<Assumption> assumptions,
+                std::optional<Schedule> schedule = {}) const;
+
+  absl::StatusOr<Certificate> Published(absl::StatusOr<Certificate> certificate);
+
+  const Claim claim;
+  torch::optim::Optimizer& optimizer;
+  WeightGuard guard;
+  DeltaLedger ledger;
+  Progress progress;
+  const std::shared_ptr<Board> board;
+
+ private:
+  void ExchangeLedger(SavedState& saved);
+
+  std::string refuted_;
+};
+
+}  // namespace shiftcert::internal

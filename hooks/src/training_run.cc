@@ -1,0 +1,81 @@
+#include "shiftcert/hooks/training_run.h"
+
+#include "boundary.h"
+#include "run_state.h"
+#include "shiftcert/monitor/certify.h"
+
+namespace shiftcert {
+namespace {
+
+using internal::SavedState;
+
+constexpr char kArchiveKey[] = "shiftcert";
+
+SavedState::Fields FieldsOf(internal::RunState& state) {
+  SavedState saved = SavedState::ForWriting();
+  state.Exchange(saved);
+  return saved.fields();
+}
+
+absl::Status Restore(internal::RunState& state, const SavedState::Fields& fields) {
+  SavedState saved = SavedState::ForReading(fields);
+  state.Exchange(saved);
+  return saved.status();
+}
+
+}  // namespace
+
+TrainingRun::TrainingRun(std::unique_ptr<internal::RunState> state) : state_(std::move(state)) {}
+TrainingRun::TrainingRun(TrainingRun&&) noexcept = default;
+TrainingRun& TrainingRun::operator=(TrainingRun&&) noexcept = default;
+TrainingRun::~TrainingRun() = default;
+
+int64_t TrainingRun::steps() const { return state_->progress.steps; }
+
+DeltaLedger& TrainingRun::ledger() { return state_->ledger; }
+
+absl::StatusOr<Certificate> TrainingRun::CertifyHoldout(const LossSummary& held_out, double delta) {
+  return state_->Published(shiftcert::CertifyHoldout(held_out, ledger(), delta));
+}
+
+SnapshotSource TrainingRun::metrics() const {
+  return [board = state_->board] { return board->Read(); };
+}
+
+void TrainingRun::Publish(const Certificate& certificate) { state_->board->Show(certificate); }
+
+absl::Status TrainingRun::Save(torch::serialize::OutputArchive& archive) const {
+  return internal::Guarded("Save", [&] {
+    state_->guard.Inspect();
+    state_->guard.Accept();
+    archive.write(kArchiveKey, c10::IValue(FieldsOf(*state_)));
+    return absl::OkStatus();
+  });
+}
+
+absl::Status TrainingRun::Load(torch::serialize::InputArchive& archive) {
+  return internal::Guarded("Load", [&] {
+    c10::IValue value;
+    if (!archive.try_read(kArchiveKey, value)) {
+      return absl::NotFoundError("the archive holds no run; write one with Save");
+    }
+    const SavedState::Fields before = FieldsOf(*state_);
+    absl::Status status = internal::Guarded("Load", [&] {
+      SavedState::Fields fields;
+      for (const auto& field : value.toGenericDict()) {
+        fields.insert(field.key().toStringRef(), field.value().toTensor());
+      }
+      return Restore(*state_, fields);
+    });
+    if (status.ok() && !state_->guard.Unchanged()) {
+      status = absl::FailedPreconditionError(
+          "the module's weights are not those that were saved with this run; load the module "
+          "first");
+    }
+    if (!status.ok()) Restore(*state_, before).IgnoreError();
+    state_->board->Show(state_->progress);
+    return status;
+  });
+}
+
+}  // namespace shiftcert

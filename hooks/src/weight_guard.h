@@ -1,0 +1,40 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include <vector>
+
+#include "saved_state.h"
+
+namespace shiftcert::internal {
+
+// Notices when something other than the run changes a module's tensors, such as a stray
+// optimizer.step(). It compares a sample of each tensor, on the tensor's own device: a guard
+// against mistakes, not against an adversary.
+class WeightGuard {
+ public:
+  explicit WeightGuard(std::vector<at::Tensor> tensors);
+
+  // Takes the current values as the run's own work.
+  void Accept() { accepted_ = Sample(); }
+  // Remembers any change since Accept.
+  void Inspect();
+  // Both wait for the device.
+  bool Unchanged() const;  // Since Accept.
+  bool Disturbed() const { return disturbed_.item<bool>() || !Unchanged(); }
+  // Goes on with other tensors, and keeps what it has noticed.
+  void Watch(std::vector<at::Tensor> tensors);
+
+  void Exchange(SavedState& saved);
+
+ private:
+  at::Tensor Sample() const;
+
+  std::vector<at::Tensor> tensors_;
+  // Views into the tensors, made again when a tensor's storage is replaced.
+  mutable std::vector<at::Tensor> views_;
+  at::Tensor accepted_;
+  at::Tensor disturbed_;
+};
+
+}  // namespace shiftcert::internal

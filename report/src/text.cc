@@ -1,0 +1,82 @@
+#include "shiftcert/report/text.h"
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_format.h>
+#include <absl/strings/str_join.h>
+#include <absl/strings/str_replace.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace shiftcert {
+namespace {
+
+std::string Words(std::string_view name) { return absl::StrReplaceAll(name, {{"_", " "}}); }
+
+std::string_view SubjectText(Subject subject) {
+  if (subject == Subject::kWeights) return "these weights";
+  return subject == Subject::kAlgorithm ? "this training algorithm" : "this randomised predictor";
+}
+
+std::string_view PopulationText(Population population) {
+  if (population == Population::kTraining) return "on data like the training data";
+  return population == Population::kDeployment ? "in deployment" : "on this window's rows";
+}
+
+std::string_view GradeText(Grade grade) {
+  if (grade == Grade::kCertified) return "every input is proved or has a confidence bound";
+  return grade == Grade::kConditional ? "a guarantee only if what was declared is true"
+                                      : "no guarantee";
+}
+
+}  // namespace
+
+namespace internal {
+
+std::string BoundText(double bound) {
+  if (!std::isfinite(bound) || bound == 0) return absl::StrCat(bound);
+  const int decimals =
+      std::abs(bound) >= 1e-3
+          ? 4
+          : std::min(12, 3 - static_cast<int>(std::floor(std::log10(std::abs(bound)))));
+  const double unit = std::pow(10.0, decimals);
+  return absl::StrFormat("%.*f", decimals, std::ceil(bound * unit) / unit);
+}
+
+std::string ScopeText(const Certificate& certificate) {
+  const Scope scope = certificate.claim().scope;
+  const double delta = certificate.delta();
+  const std::string chance =
+      delta < 1e-5 ? absl::StrCat("1 - ", delta) : absl::StrFormat("%.7g%%", 100 * (1 - delta));
+  if (scope == Scope::kExpected) {
+    return absl::StrCat("on average over training sets",
+                        delta > 0 ? ", with probability " + chance : "");
+  }
+  if (certificate.grade() == Grade::kEstimate) return "with no stated probability";
+  return absl::StrCat("with probability ", chance, scope == Scope::kAnytime ? " at all times" : "");
+}
+
+std::string TermsText(const Certificate& certificate) {
+  return absl::StrJoin(certificate.terms(), " + ", [](std::string* text, const Term& term) {
+    absl::StrAppendFormat(text, "%s %.4f", Words(term.name), term.value);
+  });
+}
+
+}  // namespace internal
+
+std::string ToText(const Certificate& certificate) {
+  const Claim& claim = certificate.claim();
+  std::string text = absl::StrCat(
+      "The ", Words(Name(claim.target)), " of ", SubjectText(claim.subject), " ",
+      PopulationText(claim.population),
+      certificate.grade() == Grade::kEstimate ? " is estimated to be at most " : " is at most ",
+      internal::BoundText(certificate.bound()), certificate.vacuous() ? " (vacuous), " : ", ",
+      internal::ScopeText(certificate), ".\n  grade: ", Name(certificate.grade()), " (",
+      GradeText(certificate.grade()), ")\n  terms: ", internal::TermsText(certificate), "\n");
+  for (const Assumption& assumption : certificate.assumptions()) {
+    absl::StrAppend(&text, "  ", Name(assumption.standing), ": ", assumption.text, "\n");
+  }
+  return text;
+}
+
+}  // namespace shiftcert

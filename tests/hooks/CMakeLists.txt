@@ -1,0 +1,1 @@
+shiftcert_add_test(hooks PRECOMPILED torch_test LIBS shiftcert::hooks shiftcert::metrics)
