@@ -27,3 +27,4 @@ shiftcert_add_program(shiftcert SOURCES src/*.cc src/*/*.cc PRECOMPILED cli
                            shiftcert::report)
 target_link_libraries(shiftcert PRIVATE shiftcert::bounds)
 target_include_directories(shiftcert PRIVATE src)
+target_link_libraries(shiftcert PRIVATE shiftcert::estimators shiftcert::io)

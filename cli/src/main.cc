@@ -5,6 +5,7 @@
 
 #include "bound/bound_command.h"
 #include "command.h"
+#include "estimate/estimate_command.h"
 #include "shiftcert/core/version.h"
 
 namespace shiftcert::cli {
@@ -16,6 +17,7 @@ int Main(int argc, char** argv) {
   app.set_version_flag("--version", std::string(LibraryVersion()));
   app.require_subcommand(1);
   AddBoundCommand(app);
+  AddEstimateCommand(app);
   try {
     app.parse(argc, argv);
   } catch (const CLI::RuntimeError& outcome) {

@@ -17,6 +17,8 @@ inline double Square(double x) { return x * x; }
 // For positive x. Unlike std::lgamma, it writes no global.
 double LogGamma(double x);
 double Digamma(double x);
+double NormalQuantile(double probability);
+double StudentQuantile(double probability, double degrees);
 
 // The largest value that a golden-section search of [low, high] meets. NaN counts as the lowest.
 template <class Function>
