@@ -9,6 +9,7 @@ std::optional<int> Parse(int argc, char** argv, Settings& settings) {
                "demo");
   app.add_option("--data", settings.data, "The folder of Fashion-MNIST's four IDX files");
   app.add_option("--out", settings.out, "Where to write certificates and metrics")
+      ->envname("SHIFTCERT_DEMO_OUT")
       ->capture_default_str();
   app.add_option("--port", settings.port, "The loopback port for live metrics")
       ->capture_default_str();

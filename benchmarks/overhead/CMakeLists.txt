@@ -1,0 +1,2 @@
+shiftcert_add_program(bench_overhead SOURCES *.cc PRECOMPILED torch
+                      LIBS fashion_mnist shiftcert::metrics)

@@ -1,0 +1,133 @@
+// bench_overhead time WORKLOAD               seconds per step of each mode, and its ratio to plain
+// bench_overhead memory WORKLOAD MODE STEPS  resident kilobytes that training added
+
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <chrono>
+#include <functional>
+#include <iostream>
+#include <map>
+
+#include "fashion_mnist/or_throw.h"
+#include "shiftcert/hooks/noisy_run.h"
+#include "shiftcert/hooks/observed_run.h"
+#include "shiftcert/hooks/row_gradients.h"
+#include "shiftcert/metrics/exporter.h"
+#include "workloads.h"
+
+namespace overhead {
+namespace {
+
+using fashion_mnist::OrThrow;
+using torch::Tensor;
+
+// All modes train one model, so that they meet the same caches and the same allocator.
+class Trainer {
+ public:
+  explicit Trainer(std::string_view workload)
+      : work_(MakeWorkload(workload)),
+        optimizer_(work_.model->parameters(), 1e-4),
+        observed_(OrThrow(
+            shiftcert::ObservedRun::Attach(*work_.model, optimizer_, {shiftcert::kZeroOneLoss}))),
+        server_(OrThrow(shiftcert::MetricsServer::Start(observed_.metrics(), {.port = 0}))),
+        gradients_(OrThrow(shiftcert::RowGradients::Attach(*work_.model))),
+        noisy_(
+            OrThrow(shiftcert::NoisyRun::Attach(*work_.model, optimizer_,
+                                                {.rows = 60000,
+                                                 .batch_size = work_.labels.size(0),
+                                                 .noise_multiplier = 1,
+                                                 .loss = shiftcert::kZeroOneLoss,
+                                                 .schedule = shiftcert::Schedule::kFixedBeforehand,
+                                                 .batches = shiftcert::Batches::kGiven}))) {}
+
+  void Step(std::string_view mode) {
+    optimizer_.zero_grad();
+    const Tensor losses = torch::cross_entropy_loss(work_.model->forward(work_.inputs),
+                                                    work_.labels, {}, at::Reduction::None);
+    if (mode == "noisy") {
+      OrThrow(noisy_.UseBatch(torch::arange(losses.size(0))));
+      OrThrow(noisy_.Step(losses));
+    } else if (mode == "norms") {
+      OrThrow(gradients_.Backward(losses));
+      optimizer_.step();
+    } else {
+      const Tensor loss = losses.mean();
+      loss.backward();
+      optimizer_.step();
+      if (mode == "observe") Observe(loss);
+    }
+  }
+
+ private:
+  void Observe(const Tensor& loss) {
+    OrThrow(observed_.Observe(loss));
+    // The work of a scrape, far more often than Prometheus asks for one.
+    if (observed_.steps() % 4 == 0) shiftcert::RenderMetrics(observed_.metrics()());
+  }
+
+  Workload work_;
+  torch::optim::SGD optimizer_;
+  shiftcert::ObservedRun observed_;
+  shiftcert::MetricsServer server_;
+  shiftcert::RowGradients gradients_;
+  shiftcert::NoisyRun noisy_;
+};
+
+double Median(std::vector<double> values) {
+  std::ranges::sort(values);
+  return values[values.size() / 2];
+}
+
+void Time(std::string_view workload) {
+  constexpr int kRounds = 24;
+  constexpr int kStepsPerTurn = 4;
+  Trainer trainer(workload);
+  std::vector<std::string> modes = {"noisy", "norms", "observe", "plain"};
+  std::map<std::string, std::vector<double>> seconds;
+  // One round for each order of the modes. A turn's first step is not timed.
+  for (int round = 0; round < kRounds; ++round, std::ranges::next_permutation(modes)) {
+    for (const std::string& mode : modes) {
+      trainer.Step(mode);
+      const auto start = std::chrono::steady_clock::now();
+      for (int step = 0; step < kStepsPerTurn; ++step) trainer.Step(mode);
+      const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
+      seconds[mode].push_back(taken.count() / kStepsPerTurn);
+    }
+  }
+  for (const auto& [mode, times] : seconds) {
+    std::vector<double> ratios(kRounds);
+    std::ranges::transform(times, seconds.at("plain"), ratios.begin(), std::divides());
+    std::cout << mode << ' ' << Median(times) << ' ' << Median(ratios) << '\n';
+  }
+}
+
+int64_t PeakKilobytes() {
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  return usage.ru_maxrss;
+}
+
+void Memory(std::string_view workload, std::string_view mode, int steps) {
+  Trainer trainer(workload);
+  const int64_t before = PeakKilobytes();
+  for (int step = 1; step <= steps; ++step) {
+    trainer.Step(mode);
+    if (step == steps / 10 || step == steps) std::cout << PeakKilobytes() - before << '\n';
+  }
+}
+
+}  // namespace
+}  // namespace overhead
+
+int main(int argc, char** argv) {
+  return fashion_mnist::ExitStatusOf([&] {
+    const std::vector<std::string> arguments(argv, argv + argc);
+    if (arguments.at(1) == "time") {
+      overhead::Time(arguments.at(2));
+    } else {
+      overhead::Memory(arguments.at(2), arguments.at(3), std::stoi(arguments.at(4)));
+    }
+    return 0;
+  });
+}

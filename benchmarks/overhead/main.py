@@ -1,0 +1,56 @@
+"""What the hooks add to a training step, beside a plain step and beside Opacus."""
+
+import subprocess
+
+from benchmarks.overhead import opacus_steps
+from benchmarks.results import program, write_figures
+
+WORKLOADS = ("perceptron", "cnn", "transformer")
+
+
+def measure(*arguments: str) -> list[list[str]]:
+    command = [program("bench_overhead"), *arguments]
+    output = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+    return [line.split() for line in output.splitlines()]
+
+
+def added_kilobytes(workload: str, mode: str, steps: int) -> list[float]:
+    """After a tenth of the steps, and after all of them."""
+    return [float(line[0]) for line in measure("memory", workload, mode, str(steps))]
+
+
+def fastest_opacus(workload: str) -> tuple[float, str]:
+    times = []
+    for mode in opacus_steps.MODES:
+        try:
+            times.append((opacus_steps.seconds_per_step(workload, mode), mode))
+        except (RuntimeError, NotImplementedError) as error:
+            print(f"  (Opacus cannot run the {workload} in mode {mode}: {str(error)[:80]})")
+    return min(times)
+
+
+def main() -> None:
+    figures: dict[str, float] = {}
+    print("workload     plain ms  observe  norms  noisy  noisy memory  Opacus / ours")
+    for workload in WORKLOADS:
+        timed = {mode: (float(s), float(ratio)) for mode, s, ratio in measure("time", workload)}
+        opacus, opacus_mode = fastest_opacus(workload)
+        row = {f"{mode}_ratio": timed[mode][1] for mode in ("observe", "norms", "noisy")}
+        noisy, plain = (added_kilobytes(workload, mode, 10)[1] for mode in ("noisy", "plain"))
+        row["memory_ratio"] = noisy / plain
+        row["speedup_vs_opacus"] = opacus / timed["noisy"][0]
+        cells = "{:8.3f} {:6.2f} {:6.2f} {:13.2f} {:8.2f}".format(*row.values())
+        print(f"{workload:12} {timed['plain'][0] * 1e3:8.1f} {cells} ({opacus_mode})", flush=True)
+        for name, value in row.items():
+            worst = min if name.startswith("speedup") else max
+            figures[name] = worst(figures.get(name, value), value)
+            figures[f"{workload}_{name}"] = value
+    for mode in ("observe", "noisy"):
+        early, late = added_kilobytes("tiny", mode, 100_000)
+        figures[f"{mode}_growth_kilobytes"] = late - early
+        print(f"{mode}: peak memory grew by {late - early:.0f} kB from step 10,000 to step 100,000")
+    write_figures("overhead", figures)
+
+
+if __name__ == "__main__":
+    main()

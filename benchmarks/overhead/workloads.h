@@ -1,0 +1,19 @@
+#pragma once
+
+#include <torch/torch.h>
+
+#include <string_view>
+
+namespace overhead {
+
+// A model and one batch for it. opacus_steps.py builds the same three.
+struct Workload {
+  torch::nn::Sequential model;
+  torch::Tensor inputs;
+  torch::Tensor labels;
+};
+
+// "perceptron", "cnn" or "transformer"; "tiny" is for long runs.
+Workload MakeWorkload(std::string_view name);
+
+}  // namespace overhead

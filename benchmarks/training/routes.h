@@ -1,0 +1,25 @@
+#pragma once
+
+#include "fashion_mnist/data.h"
+#include "shiftcert/core/certificate.h"
+#include "shiftcert/monitor/loss_summary.h"
+
+namespace training {
+
+// Every certificate that counts rows on which settings were tried pays for this many of them,
+// which is far more than were.
+inline constexpr int64_t kCandidates = 1000;
+inline constexpr double kDelta = 0.05;
+
+struct Result {
+  shiftcert::Certificate certificate;
+  double training_error = 0;  // Only where the certificate bounds a gap.
+  shiftcert::LossSummary test;
+};
+
+Result NoisyHead(const fashion_mnist::DataSet& images);
+Result LearnedPriorCnn(const fashion_mnist::DataSet& images);
+Result DataFreePriorHead(const fashion_mnist::DataSet& images);
+Result CompressedHead(const fashion_mnist::DataSet& images);
+
+}  // namespace training
