@@ -1,3 +1,4 @@
 include(${PROJECT_SOURCE_DIR}/cmake/LibTorch.cmake)
 
 shiftcert_add_library(hooks PRECOMPILED torch PUBLIC shiftcert::monitor shiftcert_libtorch)
+add_subdirectory(critics)

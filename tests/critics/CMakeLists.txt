@@ -1,0 +1,1 @@
+shiftcert_add_test(critics PRECOMPILED torch_test LIBS shiftcert::critics)
