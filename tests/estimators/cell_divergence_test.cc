@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iostream>
 #include <limits>
 #include <random>
 #include <type_traits>
@@ -100,6 +101,7 @@ TEST(CellBounds, TenEqualCellsWithoutShiftGiveASmallUpperBound) {
     uppers.push_back(Upper(Divergence::Kl(), train, Draw(Law(10, 0.1), 10000, random)));
   }
   std::ranges::sort(uppers);
+  std::cout << "Median upper bound: " << uppers[50] << '\n';
   EXPECT_LT(uppers[50], 0.0025);
 }
 

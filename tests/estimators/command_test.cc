@@ -81,6 +81,21 @@ TEST(EstimateCommand, MatchesCategoriesByNameAndReportsNewOnes) {
   EXPECT_THAT(json["warnings"].dump(), Mentions("25% of the deployment sample", "column 'region'"));
 }
 
+TEST(EstimateCommand, NeverTakesFreeTextOrAnUnsharedColumnInSilence) {
+  std::string train = "a,spaced,remarks\n";
+  std::string deploy = "a,spaced\n";
+  for (int row = 100; row < 150; ++row) {
+    absl::StrAppend(&train, row, ",1 ", row, ",fine\n");
+    absl::StrAppend(&deploy, row, ",1 ", row, "\n");
+  }
+  const test::ScratchFolder folder;
+  const std::string path = folder.Write("train.csv", train);
+  EXPECT_THAT(Command({"kl", "--train", path, "--deploy", "-"}, deploy).out,
+              Mentions("Columns: a\n", "'spaced' was left out", "'remarks' was left out"));
+  EXPECT_THAT(Command({"mi", "--input", path, "--x", "a", "--y", "spaced"}).err,
+              Mentions("column 'spaced'", "'1 100'", "--categorical"));
+}
+
 TEST(EstimateCommand, BadInputExitsWithTwoAndNamesTheCause) {
   const std::string file = Csv(Normal(20, 2, 5), 0);
   const auto refusal = [](std::vector<std::string> flags, const std::string& input) {

@@ -95,6 +95,8 @@ absl::StatusOr<Answer> Shift(const Flags& flags) {
     return absl::Status(estimate.status().code(),
                         absl::StrReplaceAll(estimate.status().message(), wording));
   for (std::string& warning : estimate->warnings) absl::StrReplaceAll(wording, &warning);
+  estimate->warnings.insert(estimate->warnings.end(), samples.warnings.begin(),
+                            samples.warnings.end());
   return Answer{divergence.name() + "(train || deploy)",
                 *std::move(estimate),
                 samples.first.names,
@@ -179,7 +181,9 @@ void AddSharedFlags(CLI::App& command, const std::shared_ptr<Flags>& flags,
 void AddShiftFlags(CLI::App& command, const std::shared_ptr<Flags>& flags) {
   command.add_option("--train", flags->train, "Rows of the training law")->required();
   command.add_option("--deploy", flags->deploy, "Rows of the deployment law")->required();
-  command.add_option("--columns", flags->columns, "Default: all of --train's but id and window")
+  command
+      .add_option("--columns", flags->columns,
+                  "Default: those in both files, but for id, window and free text")
       ->delimiter(',');
   AddSharedFlags(command, flags, Shift);
 }

@@ -22,6 +22,7 @@ struct FileSample {
 struct SamplePair {
   FileSample first;
   FileSample second;
+  std::vector<std::string> warnings;
 };
 
 // `categorical` names columns of numbers that are to count as categories.
@@ -29,8 +30,8 @@ absl::StatusOr<SamplePair> ReadSides(const std::string& path, const std::vector<
                                      const std::vector<std::string>& y,
                                      const std::vector<std::string>& categorical);
 
-// Without `columns`, takes all of the training file's but `id` and `window`. A category has the
-// same code in both samples.
+// Without `columns`, takes those that both files have, but for `id`, `window` and free text. A
+// category has the same code in both samples.
 absl::StatusOr<SamplePair> ReadTrainAndDeploy(const std::string& train, const std::string& deploy,
                                               const std::vector<std::string>& columns,
                                               const std::vector<std::string>& categorical);

@@ -6,10 +6,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <exception>
 #include <limits>
 #include <vector>
 
+#include "boundary.h"
 #include "shiftcert/core/internal/checks.h"
 #include "shiftcert/core/internal/status_macros.h"
 
@@ -135,7 +135,8 @@ Critic Train(const Pairs& training, const Pairs& validation, const CriticOptions
     (-gain(critic.Scores(training.Choose(order.narrow(0, steps % batches * batch, batch)))))
         .backward();
     optimizer.step();
-    if (++steps % kStepsPerCheck != 0 && steps < options.max_steps) continue;
+    ++steps;
+    if (steps % kStepsPerCheck != 0 && steps < options.max_steps) continue;
     if (options.progress) options.progress(static_cast<double>(steps) / options.max_steps);
     const double validated = OverBatches(critic, validation, batch, gain).mean().item<double>();
     ++stale;
@@ -206,14 +207,7 @@ absl::StatusOr<InformationLowerBound> Estimate(const Tensor& x, const Tensor& y,
 
 absl::StatusOr<InformationLowerBound> EstimateLowerBound(const Tensor& x, const Tensor& y,
                                                          const CriticOptions& options) {
-  try {
-    return Estimate(x, y, options);
-  } catch (const c10::Error& error) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("EstimateLowerBound: ", error.what_without_backtrace()));
-  } catch (const std::exception& error) {
-    return absl::InternalError(absl::StrCat("EstimateLowerBound: ", error.what()));
-  }
+  return internal::Guarded("EstimateLowerBound", [&] { return Estimate(x, y, options); });
 }
 
 }  // namespace shiftcert::critics
