@@ -1,4 +1,5 @@
 find_package(nlohmann_json CONFIG REQUIRED)
 
 shiftcert_add_library(monitor PRECOMPILED json
-                      PUBLIC shiftcert::estimators PRIVATE nlohmann_json::nlohmann_json)
+                      PUBLIC shiftcert::estimators
+                      PRIVATE absl::crc32c absl::time nlohmann_json::nlohmann_json)

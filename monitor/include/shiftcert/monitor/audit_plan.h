@@ -1,0 +1,45 @@
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <array>
+#include <cstdint>
+#include <filesystem>
+
+namespace shiftcert {
+
+// Which rows get labelled. A row's place in the draw is a keyed hash of its window and its id, so
+// restarts and replicas that share a plan draw the same rows, and without the key no choice of ids
+// can steer the draw. Fix the plan before seeing labels. Proof note: docs/proofs/audit.md.
+struct AuditPlan {
+  using Key = std::array<uint64_t, 2>;
+
+  // The share of each window's rows to draw; 0 for no audit.
+  double rate = 0;
+  // The draw stops growing here, which bounds memory. With a rate of 1 it is the sample's size.
+  int64_t max_labels = 2'000;
+  // Stratifies: each segment is topped up to this many rows in each window.
+  int64_t min_segment_labels = 0;
+  // A secret. All zeros asks the monitor for a fresh one, which replicas would not share.
+  Key key{};
+
+  static Key RandomKey();
+
+  absl::Status Save(const std::filesystem::path& path) const;
+  static absl::StatusOr<AuditPlan> Load(const std::filesystem::path& path);
+
+  bool operator==(const AuditPlan&) const = default;
+};
+
+struct AuditTarget {
+  double expected_risk = 0;  // A guess at the error rate.
+  double margin = 0;         // How far above it the bound may lie.
+  int64_t window_rows = 0;   // 0 if unknown or very large.
+  double delta = 0.05;
+};
+
+// The labels a window needs for its audited bound on the 0-1 loss to be within the margin, if the
+// sample shows the expected share of errors. A planning aid, not a guarantee.
+absl::StatusOr<int64_t> LabelsNeeded(const AuditTarget& target);
+
+}  // namespace shiftcert

@@ -1,0 +1,102 @@
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "shiftcert/core/snapshot.h"
+#include "shiftcert/monitor/deployment_options.h"
+#include "shiftcert/monitor/window_report.h"
+
+namespace shiftcert {
+
+// A drawn row that has no label yet.
+struct LabelRequest {
+  std::string id;
+  std::string window;
+  std::string segment;
+  double probability = 0;    // That of each row of its segment, given the size of the sample.
+  bool provisional = false;  // Its window is open, so a later row may yet take its place.
+};
+
+// What became of a batch, by position. Each row was either counted or refused.
+struct Observed {
+  struct Refusal {
+    size_t row = 0;
+    absl::Status why;
+  };
+  std::vector<size_t> drawn;
+  std::vector<Refusal> refused;
+};
+
+// Bounds a deployed model's risk, window by window (docs/monitoring.md). Every method may be called
+// from any thread, and computing reports does not hold up Observe. Memory depends on the options
+// and not on the traffic.
+class DeploymentMonitor {
+ public:
+  // `reference` holds labelled rows that the model never trained on. Without any there is no
+  // transferred line.
+  static absl::StatusOr<DeploymentMonitor> Create(std::span<const Prediction> reference,
+                                                  const DeploymentOptions& options);
+  // Continues from `state` if that file exists, provided it has this reference and these options.
+  static absl::StatusOr<DeploymentMonitor> Resume(const std::filesystem::path& state,
+                                                  std::span<const Prediction> reference,
+                                                  const DeploymentOptions& options);
+  // The monitor that one process would be after seeing all these replicas' rows. A window is closed
+  // once every replica has closed it or a later one. Windows that a replica no longer keeps are
+  // left out, with their evidence of harm. One path simply loads that state.
+  static absl::StatusOr<DeploymentMonitor> Merge(std::span<const std::filesystem::path> states);
+
+  DeploymentMonitor(DeploymentMonitor&&) noexcept;
+  DeploymentMonitor& operator=(DeploymentMonitor&&) noexcept;
+  ~DeploymentMonitor();
+
+  // True if the row is drawn for the audit, for now: keep what is needed to label it. A row for a
+  // closed window fails with FailedPrecondition, and a repeated id with AlreadyExists.
+  absl::StatusOr<bool> Observe(const Prediction& row);
+  Observed Observe(std::span<const Prediction> rows);
+
+  // False if no kept window drew that id; the label is then ignored. The same label again changes
+  // nothing, and one that changes the loss is refused. `window` is needed only if ids recur.
+  absl::StatusOr<bool> Label(std::string_view id, double label, std::string_view window = "");
+  std::vector<LabelRequest> LabelRequests() const;
+
+  // Closes every open window. When to call it must not depend on what the windows hold.
+  void CloseWindows();
+  // Closes the time windows whose grace has run out by `time`.
+  void AdvanceTo(double time);
+  int64_t OpenWindowCount() const;
+  // Every window there has been: forgotten, kept or open.
+  int64_t WindowCount() const;
+
+  // The kept closed windows, oldest first. `visit` must not call the monitor.
+  absl::Status ForEachReport(const std::function<void(const WindowReport&)>& visit) const;
+  // The newest closed window that is no longer waiting for labels.
+  absl::StatusOr<std::optional<WindowReport>> Latest() const;
+  // For a MetricsServer. Before the first window closes, the bounds are trivial.
+  Snapshot Metrics() const;
+
+  // Atomic and durable. `bookmark` is saved with the rows, to say how far the caller has read.
+  absl::Status Save(const std::filesystem::path& state, std::string_view bookmark = "") const;
+  // That of the state which this monitor resumed.
+  const std::string& bookmark() const;
+  // With the loss range, the segments and the audit key filled in.
+  const DeploymentOptions& options() const;
+
+ private:
+  struct Parts;
+  explicit DeploymentMonitor(std::unique_ptr<Parts> parts);
+
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace shiftcert

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "shiftcert/core/loss_range.h"
+#include "shiftcert/monitor/audit_plan.h"
+
+namespace shiftcert {
+
+// One row of a prediction log. The monitor keeps no reference to the text.
+struct Prediction {
+  static constexpr double kUnknown = std::numeric_limits<double>::quiet_NaN();
+
+  // The predicted class, as any number that names it, or the predicted value.
+  double value = kUnknown;
+  // The probability of the predicted class. Needed if the reference has it.
+  double confidence = kUnknown;
+  // The true class or value, if it is known already. With DeploymentLoss::kGiven, the loss.
+  double label = kUnknown;
+  // Seconds since 1970, for windows by time. Unknown means now.
+  double time = kUnknown;
+  // For audits: distinct within a window.
+  std::string_view id;
+  // For windows by name.
+  std::string_view window;
+  std::string_view segment;
+  // For DeploymentView::kGroup.
+  std::string_view group;
+};
+
+enum class DeploymentLoss {
+  kZeroOne,
+  kClippedAbsolute,  // min(|value - label|, ceiling)
+  kClippedSquared,   // min((value - label)^2, ceiling)
+  kGiven,            // The label is the loss itself. One outside the range is refused.
+};
+
+// The cells on which shift is measured.
+enum class DeploymentView {
+  kOutput,  // Predicted class by confidence, or quantiles of a predicted value.
+  kGroup,   // Prediction::group: a column, or a cluster of the user's own.
+};
+
+// Windows go by rows or by time if one of those is set, and otherwise by Prediction::window. Only a
+// closed window is certified, once: rows that come later are refused.
+struct Windowing {
+  int64_t rows = 0;
+  double seconds = 0;
+  // A row this long after the end of a time window closes it.
+  double grace_seconds = 60;
+  // A new name closes the oldest named window beyond this many.
+  int64_t open_names = 1;
+  // Closed windows that still take labels, and can be reported and merged.
+  int64_t kept = 48;
+  // Metrics wait for a window's audit labels until this many later windows have closed.
+  int64_t label_wait = 2;
+};
+
+struct DeploymentOptions {
+  DeploymentLoss loss = DeploymentLoss::kZeroOne;
+  // Required for every loss but 0-1.
+  LossRange loss_range;
+  // Per line and window. With segments, half goes to all rows and half is shared among them.
+  double delta = 0.05;
+  // The risk that would be too much.
+  std::optional<double> limit;
+  // The chance of a false harm alarm in the monitor's whole life, and likewise of a needless
+  // withdrawal. Segments share it as they share delta.
+  double alarm_delta = 0.05;
+
+  DeploymentView view = DeploymentView::kOutput;
+  // About how many cells the view gets. More see finer shifts and widen the bound.
+  int cells = 4;
+  // Declared: the most KL(reference || deployment), in nats, that the view does not see.
+  double residual = 0;
+
+  // At most 64. If empty, the commonest of the reference. Other rows form the segment "(other)".
+  std::vector<std::string> segments;
+  Windowing windows;
+  AuditPlan audit;
+  // Ignores the labels of rows that were not drawn, to replay an audit on a labelled log.
+  bool drawn_labels_only = false;
+};
+
+}  // namespace shiftcert

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "shiftcert/core/certificate.h"
+
+namespace shiftcert {
+
+enum class WindowStatus {
+  kOk,                 // The bound is within the limit, or there is no limit.
+  kOverLimit,          // A lower bound is above the limit.
+  kUnproven,           // The limit lies between the bounds.
+  kVacuous,            // The bound is the loss ceiling.
+  kNoOverlap,          // The window and the reference occupy different cells.
+  kAssumptionRefuted,  // Labels have withdrawn the transferred line.
+  kInsufficientData,   // Too few rows, in the window or in the reference.
+};
+
+std::string_view Name(WindowStatus status);
+
+// The risk of a window's rows, or of one segment of them. The three lines are never blended.
+struct RiskReport {
+  std::string segment;  // Empty for all rows.
+  int64_t rows = 0;
+
+  // Certified, of the window's own rows. It stays valid however often it is read as labels arrive.
+  std::optional<Certificate> audited;
+  // Conditional, of the population that the window was drawn from. Absent once withdrawn.
+  std::optional<Certificate> transferred;
+  // An estimate, from the labels of earlier windows only.
+  std::optional<Certificate> forecast;
+
+  WindowStatus status = WindowStatus::kInsufficientData;
+  // From the same line as the status. It has a delta of its own, equal to that line's.
+  std::optional<double> lower_bound;
+  // The least KL from this window that could carry the risk from its bound to the limit.
+  std::optional<double> breaking_shift;
+
+  // Labels up to this window show that the risk has been over the limit. It clears on recovery.
+  bool harm_alarm = false;
+  // Labels up to this window show that a transferred bound was too low. It never clears.
+  bool refuted = false;
+  // There is no transferred line, as it is refuted or this window's own labels contradict it.
+  bool withdrawn = false;
+
+  int64_t drawn = 0;
+  int64_t missing_labels = 0;  // Of the drawn rows. Each counts as the worst loss.
+  int64_t unseen_rows = 0;     // With a class or group that the reference never had.
+
+  // The line that the status rests on, or null.
+  const Certificate* basis() const {
+    return audited ? &*audited : transferred ? &*transferred : nullptr;
+  }
+  bool operator==(const RiskReport&) const = default;
+};
+
+struct WindowReport {
+  std::string window;
+  RiskReport all;
+  std::vector<RiskReport> segments;
+
+  bool operator==(const WindowReport&) const = default;
+};
+
+}  // namespace shiftcert

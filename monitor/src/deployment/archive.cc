@@ -1,0 +1,53 @@
+#include "deployment/archive.h"
+
+#include <absl/crc/crc32c.h>
+#include <absl/strings/str_cat.h>
+
+#include "shiftcert/core/internal/files.h"
+#include "shiftcert/core/internal/status_macros.h"
+
+namespace shiftcert::deployment {
+namespace {
+
+constexpr int kVersion = 1;
+constexpr int64_t kMaxBytes = int64_t{1} << 31;
+
+std::string FirstLine(std::string_view kind, std::string_view payload) {
+  const auto checksum = static_cast<uint32_t>(absl::ComputeCrc32c(payload));
+  return absl::StrCat(kind, " ", kVersion, " ", absl::Hex(checksum, absl::kZeroPad8), "\n");
+}
+
+}  // namespace
+
+absl::Status Damaged(const std::filesystem::path& path) {
+  return absl::DataLossError(absl::StrCat(path.string(), " is damaged or cut short"));
+}
+
+absl::Status WriteStored(const std::filesystem::path& path, std::string_view kind,
+                         std::string_view payload) {
+  if (std::ssize(payload) > kMaxBytes - 100) {
+    return absl::OutOfRangeError(absl::StrCat(path.string(), " would pass the limit of 2 GiB"));
+  }
+  SHIFTCERT_RETURN_IF_ERROR(
+      internal::WriteFileAtomically(path, absl::StrCat(FirstLine(kind, payload), payload)));
+  using std::filesystem::perms;
+  std::error_code ignored;  // Some file systems have no permissions.
+  std::filesystem::permissions(path, perms::owner_read | perms::owner_write, ignored);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::string> ReadStored(const std::filesystem::path& path, std::string_view kind) {
+  SHIFTCERT_ASSIGN_OR_RETURN(const std::string bytes, internal::ReadFile(path, kMaxBytes));
+  if (!bytes.starts_with(absl::StrCat(kind, " "))) {
+    return absl::InvalidArgumentError(absl::StrCat(path.string(), " is no ", kind, " file"));
+  }
+  if (!bytes.starts_with(absl::StrCat(kind, " ", kVersion, " "))) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        path.string(), " has a format version other than ", kVersion, "; use a newer shiftcert"));
+  }
+  std::string payload = bytes.substr(bytes.find('\n') + 1);
+  if (!bytes.starts_with(FirstLine(kind, payload))) return Damaged(path);
+  return payload;
+}
+
+}  // namespace shiftcert::deployment

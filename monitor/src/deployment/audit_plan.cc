@@ -1,0 +1,75 @@
+#include "shiftcert/monitor/audit_plan.h"
+
+#include <algorithm>
+#include <cmath>
+#include <random>
+
+#include "deployment/archive.h"
+#include "deployment/setup.h"
+#include "shiftcert/bounds/holdout.h"
+#include "shiftcert/core/internal/checks.h"
+#include "shiftcert/core/internal/status_macros.h"
+
+namespace shiftcert {
+namespace {
+
+constexpr char kKind[] = "shiftcert.audit_plan";
+constexpr int64_t kMostLabels = 100'000'000;
+
+absl::StatusOr<double> ExpectedBound(const AuditTarget& target, int64_t labels) {
+  const auto errors = static_cast<int64_t>(std::ceil(target.expected_risk * labels - 1e-9));
+  if (target.window_rows == 0) return bounds::ClopperPearsonUpper(errors, labels, target.delta);
+  if (labels >= target.window_rows) return target.expected_risk;
+  SHIFTCERT_ASSIGN_OR_RETURN(
+      const int64_t most,
+      bounds::HypergeometricUpper(errors, labels, target.window_rows, target.delta));
+  return static_cast<double>(most) / target.window_rows;
+}
+
+}  // namespace
+
+AuditPlan::Key AuditPlan::RandomKey() {
+  std::random_device device;
+  std::uniform_int_distribution<uint64_t> word;
+  return {word(device), word(device)};
+}
+
+absl::Status AuditPlan::Save(const std::filesystem::path& path) const {
+  internal::Check check("AuditPlan::Save");
+  deployment::CheckPlan(*this, check);
+  SHIFTCERT_RETURN_IF_ERROR(check.That(key != Key{}, "the key must be set").status());
+  return deployment::WriteStored(path, kKind, deployment::Encode(*this));
+}
+
+absl::StatusOr<AuditPlan> AuditPlan::Load(const std::filesystem::path& path) {
+  SHIFTCERT_ASSIGN_OR_RETURN(const std::string bytes, deployment::ReadStored(path, kKind));
+  AuditPlan plan;
+  deployment::Reader reader(bytes);
+  reader(plan);
+  if (!reader.complete()) return deployment::Damaged(path);
+  return plan;
+}
+
+absl::StatusOr<int64_t> LabelsNeeded(const AuditTarget& target) {
+  SHIFTCERT_RETURN_IF_ERROR(internal::Check("LabelsNeeded")
+                                .Probability("expected_risk", target.expected_risk)
+                                .Positive("margin", target.margin)
+                                .AtLeast("window_rows", target.window_rows, 0)
+                                .Delta("delta", target.delta)
+                                .status());
+  // Whole errors make the bound jump a little, so this finds a size that is enough and nearly
+  // least.
+  int64_t too_few = 0;
+  int64_t enough = 0;
+  for (int64_t labels = 1; enough != too_few + 1;
+       labels = enough == 0 ? 2 * labels : (too_few + enough) / 2) {
+    if (labels > kMostLabels) {
+      return absl::OutOfRangeError("LabelsNeeded: that margin needs over 50 million labels");
+    }
+    SHIFTCERT_ASSIGN_OR_RETURN(const double bound, ExpectedBound(target, labels));
+    (bound <= target.expected_risk + target.margin ? enough : too_few) = labels;
+  }
+  return enough;
+}
+
+}  // namespace shiftcert

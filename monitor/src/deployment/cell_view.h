@@ -1,0 +1,59 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+namespace shiftcert::deployment {
+
+// What a view sees of a row: a class or a group, and a confidence or a predicted value.
+struct Sighting {
+  uint64_t kind = 0;
+  double level = 0;
+};
+
+// Cells of about equal weight. Common kinds are cut by level; rare ones are pooled first.
+struct CellView {
+  struct Stratum {
+    int first_cell = 0;
+    std::vector<double> cuts;
+  };
+  struct Place {
+    int cell = 0;
+    bool seen = true;
+  };
+
+  // No cell gets under half of an equal share of `rows`.
+  static CellView Fit(std::span<const Sighting> rows, int cells);
+
+  int cells() const { return strata.back().first_cell + 1 + std::ssize(strata.back().cuts); }
+
+  Place PlaceOf(const Sighting& row) const {
+    // Counting beats searching here: there are few, and a branch on the class is unpredictable.
+    size_t at = 0;
+    if (kinds.size() > 8) {
+      at = std::ranges::lower_bound(kinds, row.kind) - kinds.begin();
+    } else {
+      for (const uint64_t kind : kinds) at += kind < row.kind;
+    }
+    const bool seen = at < kinds.size() && kinds[at] == row.kind;
+    const Stratum& stratum = strata[seen ? stratum_of_kind[at] : 0];
+    int cell = stratum.first_cell;
+    for (const double cut : stratum.cuts) cell += row.level >= cut;
+    return {cell, seen};
+  }
+
+  // Marks kinds as seen, leaving each in the cell where it falls already.
+  void Recognise(std::span<const Sighting> rows);
+
+  std::vector<uint64_t> kinds;  // Sorted.
+  std::vector<int> stratum_of_kind;
+  // The first also takes rare and unseen kinds.
+  std::vector<Stratum> strata{{}};
+};
+
+void Fields(auto& archive, CellView::Stratum& s) { archive(s.first_cell, s.cuts); }
+void Fields(auto& archive, CellView& v) { archive(v.kinds, v.stratum_of_kind, v.strata); }
+
+}  // namespace shiftcert::deployment

@@ -1,0 +1,270 @@
+#include "shiftcert/monitor/deployment_monitor.h"
+
+#include <absl/strings/str_cat.h>
+
+#include <algorithm>
+#include <iterator>
+#include <mutex>
+#include <utility>
+
+#include "deployment/readings.h"
+#include "deployment/state.h"
+#include "shiftcert/core/internal/status_macros.h"
+
+namespace shiftcert {
+
+using deployment::DrawnRow;
+using deployment::kNoLabel;
+using deployment::Quoted;
+using deployment::Setup;
+using deployment::Standings;
+using deployment::State;
+using deployment::Window;
+
+// Locks are taken in the order in which they are declared.
+struct DeploymentMonitor::Parts {
+  explicit Parts(State state)
+      : setup(std::move(state.setup)),
+        replicas(std::move(state.replicas)),
+        bookmark(std::move(state.bookmark)),
+        history(std::move(state.history)),
+        intake(setup, state.counters, history.windows, std::move(state.open)) {}
+
+  // These three need history_mutex; the first needs intake_mutex too.
+  void TakeClosed() {
+    if (intake.closed().empty()) return;
+    std::ranges::move(intake.closed(), std::back_inserter(history.windows));
+    intake.closed().clear();
+    standings.reset();
+  }
+  absl::Status CatchUp() {
+    {
+      const std::lock_guard lock(intake_mutex);
+      TakeClosed();
+    }
+    return history.Forget(setup);
+  }
+  absl::Status Summarise() {
+    SHIFTCERT_RETURN_IF_ERROR(CatchUp());
+    if (!standings) {
+      SHIFTCERT_ASSIGN_OR_RETURN(standings, history.Summarise(setup));
+    }
+    return absl::OkStatus();
+  }
+
+  // Needs both locks. Oldest first.
+  std::vector<Window*> AllWindows() {
+    TakeClosed();
+    std::vector<Window*> windows;
+    windows.reserve(history.windows.size() + intake.open().size());
+    for (Window& window : history.windows) windows.push_back(&window);
+    for (auto& [order, window] : intake.open()) windows.push_back(&window);
+    return windows;
+  }
+
+  template <class Change>
+  void ChangeIntake(const Change& change) {
+    std::unique_lock lock(intake_mutex);
+    change(intake);
+    const size_t waiting = intake.closed().size();
+    lock.unlock();
+    if (waiting == 0) return;
+    // A reader is waited for only if closed windows are piling up behind it.
+    std::unique_lock history_lock(history_mutex, std::defer_lock);
+    if (waiting > 64) history_lock.lock();
+    // A failure recurs for the next reader, who can report it.
+    if (history_lock.owns_lock() || history_lock.try_lock()) CatchUp().IgnoreError();
+  }
+
+  const Setup setup;
+  const std::vector<uint64_t> replicas;
+  const std::string bookmark;
+
+  std::mutex save_mutex;
+  std::mutex history_mutex;
+  deployment::History history;
+  std::optional<Standings> standings;
+  std::mutex intake_mutex;
+  deployment::Intake intake;
+};
+
+DeploymentMonitor::DeploymentMonitor(std::unique_ptr<Parts> parts) : parts_(std::move(parts)) {}
+DeploymentMonitor::DeploymentMonitor(DeploymentMonitor&&) noexcept = default;
+DeploymentMonitor& DeploymentMonitor::operator=(DeploymentMonitor&&) noexcept = default;
+DeploymentMonitor::~DeploymentMonitor() = default;
+
+absl::StatusOr<DeploymentMonitor> DeploymentMonitor::Create(std::span<const Prediction> reference,
+                                                            const DeploymentOptions& options) {
+  SHIFTCERT_ASSIGN_OR_RETURN(Setup setup, Setup::Create(reference, options));
+  return DeploymentMonitor(std::make_unique<Parts>(State::Fresh(std::move(setup))));
+}
+
+absl::StatusOr<DeploymentMonitor> DeploymentMonitor::Resume(const std::filesystem::path& state,
+                                                            std::span<const Prediction> reference,
+                                                            const DeploymentOptions& options) {
+  absl::StatusOr<State> saved = State::Load(state);
+  if (absl::IsNotFound(saved.status())) return Create(reference, options);
+  if (!saved.ok()) return saved.status();
+  DeploymentOptions keyed = options;
+  if (keyed.audit.key == AuditPlan::Key{}) keyed.audit.key = saved->setup.options.audit.key;
+  SHIFTCERT_ASSIGN_OR_RETURN(const Setup setup, Setup::Create(reference, keyed));
+  if (const std::string_view what = Difference(setup, saved->setup); !what.empty()) {
+    return absl::InvalidArgumentError(absl::StrCat(state.string(),
+                                                   " belongs to a monitor that differs in its ",
+                                                   what, "; restore those, or start a new state"));
+  }
+  return DeploymentMonitor(std::make_unique<Parts>(*std::move(saved)));
+}
+
+absl::StatusOr<DeploymentMonitor> DeploymentMonitor::Merge(
+    std::span<const std::filesystem::path> states) {
+  if (states.empty()) return absl::InvalidArgumentError("Merge: states must not be empty");
+  SHIFTCERT_ASSIGN_OR_RETURN(State merged, State::Load(states[0]));
+  for (const std::filesystem::path& path : states.subspan(1)) {
+    SHIFTCERT_ASSIGN_OR_RETURN(State next, State::Load(path));
+    if (const absl::Status status = merged.Merge(std::move(next)); !status.ok()) {
+      return absl::Status(status.code(),
+                          absl::StrCat("cannot merge ", path.string(), ": ", status.message()));
+    }
+  }
+  return DeploymentMonitor(std::make_unique<Parts>(std::move(merged)));
+}
+
+absl::StatusOr<bool> DeploymentMonitor::Observe(const Prediction& row) {
+  Observed outcome = Observe(std::span(&row, 1));
+  if (!outcome.refused.empty()) return std::move(outcome.refused[0].why);
+  return !outcome.drawn.empty();
+}
+
+Observed DeploymentMonitor::Observe(std::span<const Prediction> rows) {
+  Observed outcome;
+  parts_->ChangeIntake([&](deployment::Intake& intake) { intake.Observe(rows, outcome); });
+  return outcome;
+}
+
+void DeploymentMonitor::CloseWindows() {
+  parts_->ChangeIntake([](deployment::Intake& intake) { intake.CloseAll(); });
+}
+
+void DeploymentMonitor::AdvanceTo(double time) {
+  parts_->ChangeIntake([&](deployment::Intake& intake) { intake.AdvanceTo(time); });
+}
+
+int64_t DeploymentMonitor::OpenWindowCount() const {
+  const std::lock_guard lock(parts_->intake_mutex);
+  return std::ssize(parts_->intake.open());
+}
+
+int64_t DeploymentMonitor::WindowCount() const {
+  const std::lock_guard history_lock(parts_->history_mutex);
+  const std::lock_guard intake_lock(parts_->intake_mutex);
+  parts_->TakeClosed();
+  return parts_->history.closed() + std::ssize(parts_->intake.open());
+}
+
+absl::StatusOr<bool> DeploymentMonitor::Label(std::string_view id, double label,
+                                              std::string_view window) {
+  if (!parts_->setup.IsLabel(label)) {
+    internal::Check check("Label");
+    parts_->setup.CheckLabel(label, check);
+    return check.status();
+  }
+  const std::lock_guard history_lock(parts_->history_mutex);
+  const std::lock_guard intake_lock(parts_->intake_mutex);
+  std::vector<DrawnRow*> copies;
+  for (Window* candidate : parts_->AllWindows()) {
+    if (!window.empty() && candidate->name != window) continue;
+    std::vector<DrawnRow*> found = candidate->Find(id);
+    if (found.empty()) continue;
+    if (!copies.empty()) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("Label: several windows drew id ", Quoted(id), "; name the window"));
+    }
+    copies = std::move(found);
+  }
+  if (copies.empty()) {
+    ++parts_->intake.counters().unrequested_labels;
+    return false;
+  }
+  const int64_t ticks = parts_->setup.Ticks(copies[0]->value, label);
+  if (copies[0]->ticks != kNoLabel && copies[0]->ticks != ticks) {
+    return absl::AlreadyExistsError(
+        absl::StrCat("Label: id ", Quoted(id), " already has a different label, which stays"));
+  }
+  for (DrawnRow* copy : copies) copy->ticks = ticks;
+  parts_->standings.reset();
+  return true;
+}
+
+std::vector<LabelRequest> DeploymentMonitor::LabelRequests() const {
+  const std::lock_guard history_lock(parts_->history_mutex);
+  std::unique_lock intake_lock(parts_->intake_mutex);
+  parts_->TakeClosed();
+  const std::map<int64_t, Window> open = parts_->intake.open();
+  intake_lock.unlock();
+
+  const Setup& setup = parts_->setup;
+  std::vector<LabelRequest> requests;
+  const auto list = [&](const Window& window, bool provisional) {
+    for (int slice = setup.slices() > 1 ? 1 : 0; slice < setup.slices(); ++slice) {
+      const std::vector<const DrawnRow*> sample = window.Sample(slice);
+      for (const DrawnRow* row : sample) {
+        if (row->ticks != kNoLabel) continue;
+        requests.push_back({row->id, window.name, setup.SliceName(slice),
+                            static_cast<double>(sample.size()) / window.tallies[slice].rows,
+                            provisional});
+      }
+    }
+  };
+  for (const Window& window : parts_->history.windows) list(window, false);
+  for (const auto& [order, window] : open) list(window, true);
+  return requests;
+}
+
+absl::Status DeploymentMonitor::ForEachReport(
+    const std::function<void(const WindowReport&)>& visit) const {
+  const std::lock_guard lock(parts_->history_mutex);
+  SHIFTCERT_RETURN_IF_ERROR(parts_->CatchUp());
+  return parts_->history.Replay(parts_->setup, visit);
+}
+
+absl::StatusOr<std::optional<WindowReport>> DeploymentMonitor::Latest() const {
+  const std::lock_guard lock(parts_->history_mutex);
+  SHIFTCERT_RETURN_IF_ERROR(parts_->Summarise());
+  return parts_->standings->settled;
+}
+
+Snapshot DeploymentMonitor::Metrics() const {
+  const std::lock_guard history_lock(parts_->history_mutex);
+  // If the bounds cannot be computed, the trivial ones are shown.
+  const Standings nothing{.harm_alarms = std::vector<bool>(parts_->setup.slices())};
+  const Standings& standings = parts_->Summarise().ok() ? *parts_->standings : nothing;
+  std::unique_lock intake_lock(parts_->intake_mutex);
+  const deployment::Counters counters = parts_->intake.counters();
+  intake_lock.unlock();
+  return ReadingsOf(parts_->setup, counters, parts_->history.closed(), standings);
+}
+
+absl::Status DeploymentMonitor::Save(const std::filesystem::path& state,
+                                     std::string_view bookmark) const {
+  // Held throughout, so that an older copy never replaces a newer one.
+  const std::lock_guard save_lock(parts_->save_mutex);
+  State copy{
+      .setup = parts_->setup, .replicas = parts_->replicas, .bookmark = std::string(bookmark)};
+  {
+    const std::lock_guard history_lock(parts_->history_mutex);
+    {
+      const std::lock_guard intake_lock(parts_->intake_mutex);
+      parts_->TakeClosed();
+      copy.counters = parts_->intake.counters();
+      for (const auto& [order, window] : parts_->intake.open()) copy.open.push_back(window);
+    }
+    copy.history = parts_->history;
+  }
+  return copy.Save(state);
+}
+
+const std::string& DeploymentMonitor::bookmark() const { return parts_->bookmark; }
+const DeploymentOptions& DeploymentMonitor::options() const { return parts_->setup.options; }
+
+}  // namespace shiftcert

@@ -1,0 +1,164 @@
+#include "deployment/history.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <utility>
+
+#include "shiftcert/bounds/holdout.h"
+#include "shiftcert/bounds/kl.h"
+#include "shiftcert/core/internal/status_macros.h"
+
+namespace shiftcert::deployment {
+namespace {
+
+// So few rows that a cell may be empty by chance.
+bool TooFewRows(const Baseline& baseline, const Tally& tally) {
+  const double counted = std::accumulate(baseline.cells.begin(), baseline.cells.end(), 0.0);
+  return tally.rows * (std::ranges::min(baseline.cells) / counted) < 5;
+}
+
+WindowStatus StatusOf(const Setup& setup, const Tally& tally, int slice, const RiskReport& report) {
+  const Certificate* basis = report.basis();
+  if (basis == nullptr) {
+    return report.withdrawn && tally.rows > 0 ? WindowStatus::kAssumptionRefuted
+                                              : WindowStatus::kInsufficientData;
+  }
+  if (!report.audited) {
+    const bool empty_cell = std::ranges::count(tally.cells, 0) > 0;
+    if (empty_cell && TooFewRows(setup.baselines[slice], tally)) {
+      return WindowStatus::kInsufficientData;
+    }
+    if (empty_cell || 2 * tally.unseen > tally.rows) return WindowStatus::kNoOverlap;
+  }
+  const std::optional<double>& limit = setup.options.limit;
+  if (limit && *report.lower_bound > *limit) return WindowStatus::kOverLimit;
+  if (basis->vacuous()) return WindowStatus::kVacuous;
+  return !limit || basis->bound() <= *limit ? WindowStatus::kOk : WindowStatus::kUnproven;
+}
+
+// A lower confidence bound from this window's labels alone, scaled to [0, 1].
+absl::StatusOr<double> LeastPopulationRisk(const Setup& setup, const TrustedLabels& labels,
+                                           int slice) {
+  if (labels.rows == 0) return 0;
+  const double delta = setup.options.delta * setup.Share(slice);
+  return setup.zero_one()
+             ? bounds::ClopperPearsonLower(std::llround(labels.least_total), labels.rows, delta)
+             : bounds::ChernoffKlLower(labels.least_total / labels.rows, labels.rows, delta);
+}
+
+// Reports on a slice of window number `number`, and moves `memory` past it.
+absl::StatusOr<RiskReport> Judge(const Setup& setup, const Window& window, int64_t number,
+                                 int slice, Memory& memory) {
+  const Tally& tally = window.tallies[slice];
+  const TrustedLabels labels = TrustedLabels::Of(setup, window, slice);
+  RiskReport report{.segment = setup.SliceName(slice),
+                    .rows = tally.rows,
+                    .drawn = labels.audit.rows(),
+                    .missing_labels = labels.audit.missing(),
+                    .unseen_rows = setup.baselines[slice].rows > 0 ? tally.unseen : 0};
+  SHIFTCERT_ASSIGN_OR_RETURN(report.forecast, memory.forecaster.Forecast(setup, tally, slice));
+  SHIFTCERT_RETURN_IF_ERROR(memory.forecaster.Learn(window, slice, labels.audit));
+
+  const LossRange range = setup.options.loss_range;
+  const double budget = setup.options.alarm_delta * setup.Share(slice);
+  std::optional<Line> line;
+  if (!memory.refuted) {
+    SHIFTCERT_ASSIGN_OR_RETURN(line, TransferredLine(setup, window, slice));
+  }
+  if (line) {
+    const double bound = range.ToUnit(line->upper.bound());
+    memory.refutation.Add(number, labels.rows, labels.least_total, bound, budget);
+    memory.refuted = memory.refutation.Rejects(budget);
+    SHIFTCERT_ASSIGN_OR_RETURN(const double least, LeastPopulationRisk(setup, labels, slice));
+    report.withdrawn = least > bound;
+  }
+  report.refuted = memory.refuted;
+  report.withdrawn = report.withdrawn || report.refuted;
+  if (line && !report.withdrawn) {
+    report.transferred = std::move(line->upper);
+    report.lower_bound = line->lower;
+  }
+  SHIFTCERT_ASSIGN_OR_RETURN(std::optional<Line> audited, AuditedLine(setup, tally, slice, labels));
+  if (audited) {
+    report.audited = std::move(audited->upper);
+    report.lower_bound = audited->lower;
+  }
+  report.status = StatusOf(setup, tally, slice, report);
+
+  if (!setup.options.limit) return report;
+  const double limit = range.ToUnit(*setup.options.limit);
+  memory.harm.Add(number, labels.rows, labels.least_total, limit, budget);
+  report.harm_alarm = memory.harm.Rejects(budget);
+  if (const Certificate* basis = report.basis()) {
+    const double risk = std::min(limit, range.ToUnit(basis->bound()));
+    SHIFTCERT_ASSIGN_OR_RETURN(report.breaking_shift, bounds::BinaryKl(risk, limit));
+  }
+  return report;
+}
+
+absl::StatusOr<WindowReport> Judge(const Setup& setup, const Window& window, int64_t number,
+                                   std::vector<Memory>& memories) {
+  WindowReport report{.window = window.name};
+  for (int slice = 0; slice < setup.slices(); ++slice) {
+    SHIFTCERT_ASSIGN_OR_RETURN(RiskReport part,
+                               Judge(setup, window, number, slice, memories[slice]));
+    (slice == 0 ? report.all : report.segments.emplace_back()) = std::move(part);
+  }
+  return report;
+}
+
+}  // namespace
+
+History History::Empty(const Setup& setup) {
+  History history;
+  for (const Baseline& baseline : setup.baselines) {
+    history.memories.push_back({.forecaster = Forecaster::From(baseline)});
+  }
+  return history;
+}
+
+absl::Status History::Forget(const Setup& setup) {
+  while (std::ssize(windows) > setup.options.windows.kept) {
+    std::vector<Memory> next = memories;
+    SHIFTCERT_RETURN_IF_ERROR(Judge(setup, windows.front(), forgotten, next).status());
+    memories = std::move(next);
+    windows.pop_front();
+    ++forgotten;
+  }
+  return absl::OkStatus();
+}
+
+absl::Status History::Replay(const Setup& setup,
+                             const std::function<void(WindowReport&&)>& visit) const {
+  std::vector<Memory> carried = memories;
+  int64_t number = forgotten;
+  for (const Window& window : windows) {
+    SHIFTCERT_ASSIGN_OR_RETURN(WindowReport report, Judge(setup, window, number++, carried));
+    visit(std::move(report));
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Standings> History::Summarise(const Setup& setup) const {
+  // Counting back from the newest window, which has age 0.
+  int64_t settled_age = 0;
+  while (settled_age < std::min<int64_t>(setup.options.windows.label_wait, std::ssize(windows)) &&
+         windows.rbegin()[settled_age].AwaitsLabels()) {
+    ++settled_age;
+  }
+  Standings standings{.harm_alarms = std::vector<bool>(setup.slices())};
+  int64_t age = std::ssize(windows);
+  SHIFTCERT_RETURN_IF_ERROR(Replay(setup, [&](WindowReport&& report) {
+    if (--age > settled_age) return;
+    for (int slice = 0; slice < setup.slices(); ++slice) {
+      const RiskReport& part = slice == 0 ? report.all : report.segments[slice - 1];
+      if (part.harm_alarm) standings.harm_alarms[slice] = true;
+    }
+    if (age == settled_age) standings.settled = report;
+    standings.newest = std::move(report);
+  }));
+  return standings;
+}
+
+}  // namespace shiftcert::deployment

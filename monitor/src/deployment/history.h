@@ -1,0 +1,54 @@
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "deployment/exceedance.h"
+#include "deployment/forecaster.h"
+#include "deployment/window.h"
+#include "shiftcert/monitor/window_report.h"
+
+namespace shiftcert::deployment {
+
+// What one slice carries from each window to the next.
+struct Memory {
+  ExceedanceTest harm;
+  ExceedanceTest refutation;
+  bool refuted = false;
+  Forecaster forecaster;
+};
+
+// What the metrics show.
+struct Standings {
+  std::optional<WindowReport> newest;
+  std::optional<WindowReport> settled;
+  // By slice: in the settled window or any later one.
+  std::vector<bool> harm_alarms;
+};
+
+// The closed windows. Reports are replayed from the oldest kept window, so they do not depend on
+// when labels came, how often anybody looked, or whether the process restarted.
+struct History {
+  static History Empty(const Setup& setup);
+
+  int64_t closed() const { return forgotten + std::ssize(windows); }
+
+  // Folds the windows beyond those to keep into `memories`.
+  absl::Status Forget(const Setup& setup);
+  absl::Status Replay(const Setup& setup, const std::function<void(WindowReport&&)>& visit) const;
+  absl::StatusOr<Standings> Summarise(const Setup& setup) const;
+
+  int64_t forgotten = 0;
+  std::vector<Memory> memories;  // By slice, as of the start of `windows`.
+  std::deque<Window> windows;
+};
+
+void Fields(auto& archive, Memory& m) { archive(m.harm, m.refutation, m.refuted, m.forecaster); }
+void Fields(auto& archive, History& h) { archive(h.forgotten, h.memories, h.windows); }
+
+}  // namespace shiftcert::deployment

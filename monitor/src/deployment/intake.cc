@@ -1,0 +1,191 @@
+#include "deployment/intake.h"
+
+#include <absl/strings/str_cat.h>
+#include <absl/time/clock.h>
+#include <absl/time/time.h>
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+namespace shiftcert::deployment {
+namespace {
+
+constexpr size_t kMaxNameBytes = 256;
+constexpr size_t kRecentIds = 1 << 17;
+constexpr int64_t kMaxOpenWindows = 1'000'000;
+constexpr double kMaxTime = 1e11;
+
+std::string TimeName(int64_t order, double seconds) {
+  const absl::Time start = absl::FromUnixMillis(std::llround(order * seconds * 1000));
+  return absl::FormatTime("%Y-%m-%dT%H:%M:%E*SZ", start, absl::UTCTimeZone());
+}
+
+bool HasUsableId(const Prediction& row) {
+  return !row.id.empty() && row.id.size() <= kMaxNameBytes;
+}
+
+}  // namespace
+
+double Now() { return absl::ToDoubleSeconds(absl::Now() - absl::UnixEpoch()); }
+
+Intake::Intake(const Setup& setup, const Counters& counters, const std::deque<Window>& closed,
+               std::vector<Window> open)
+    : setup_(setup), counters_(counters), recent_hashes_(setup.audits() ? kRecentIds : 0) {
+  for (const Window& window : closed) {
+    order_by_name_[window.name] = window.order;
+    Remember(window);
+    next_order_ = window.order + 1;
+  }
+  for (Window& window : open) {
+    order_by_name_[window.name] = window.order;
+    next_order_ = window.order + 1;
+    open_[next_order_ - 1] = std::move(window);
+  }
+}
+
+void Intake::Observe(std::span<const Prediction> rows, Observed& outcome) {
+  const DeploymentOptions& options = setup_.options;
+  const bool by_time = options.windows.seconds > 0;
+  const bool by_name = !by_time && options.windows.rows == 0;
+  const double now = by_time ? Now() : 0;
+  const auto refuse = [&](size_t i, absl::Status why) {
+    ++(absl::IsFailedPrecondition(why) ? counters_.late_rows
+       : absl::IsAlreadyExists(why)    ? counters_.repeated_rows
+                                       : counters_.invalid_rows);
+    outcome.refused.push_back({i, std::move(why)});
+  };
+  for (size_t i = 0; i < rows.size(); ++i) {
+    const Prediction& row = rows[i];
+    if (!setup_.Accepts(row)) {
+      refuse(i, setup_.Fault("Observe", row));
+      continue;
+    }
+    if (setup_.audits() && !HasUsableId(row)) {
+      refuse(i, absl::InvalidArgumentError("Observe: an audit needs an id of 1 to 256 bytes"));
+      continue;
+    }
+    if (current_ == nullptr || by_time || (by_name && row.window != current_->name)) {
+      if (absl::Status found = Seek(row, std::isnan(row.time) ? now : row.time); !found.ok()) {
+        refuse(i, std::move(found));
+        continue;
+      }
+    }
+    const int slice = setup_.SliceOf(row.segment);
+    int64_t ticks = std::isnan(row.label) ? kNoLabel : setup_.Ticks(row.value, row.label);
+    if (setup_.audits()) {
+      const uint64_t hash = current_->HashOf(row.id);
+      if (!IsNew(hash)) {
+        refuse(i,
+               absl::AlreadyExistsError(absl::StrCat(
+                   "Observe: id ", Quoted(row.id), " repeats in window ", Quoted(current_->name))));
+        continue;
+      }
+      if (current_->Offer(options.audit, hash, row, slice, ticks)) outcome.drawn.push_back(i);
+    }
+    if (options.drawn_labels_only) ticks = kNoLabel;
+    const Sighting sighting = setup_.Sight(row);
+    Count(0, sighting, ticks);
+    if (slice > 0) {
+      Count(slice, sighting, ticks);
+      counters_.unlisted_segment_rows += slice == setup_.slices() - 1;
+    }
+    ++counters_.rows;
+    if (current_->tallies[0].rows == options.windows.rows) CloseOldest();
+  }
+}
+
+inline void Intake::Count(int slice, const Sighting& sighting, int64_t ticks) {
+  Tally& tally = current_->tallies[slice];
+  const Baseline& baseline = setup_.baselines[slice];
+  const CellView::Place place = baseline.view.PlaceOf(sighting);
+  ++tally.rows;
+  ++tally.cells[place.cell];
+  if (!place.seen && baseline.rows > 0) ++tally.unseen;
+  if (ticks == kNoLabel) return;
+  ++tally.labelled;
+  tally.ticks += ticks;
+}
+
+bool Intake::IsNew(uint64_t hash) {
+  // Remembering every id would take memory that grows with traffic.
+  const bool recent = std::exchange(recent_hashes_[hash % kRecentIds], hash) == hash;
+  return !recent && !current_->Holds(hash);
+}
+
+absl::Status Intake::Seek(const Prediction& row, double time) {
+  const Windowing& windows = setup_.options.windows;
+  if (windows.rows > 0) {
+    if (open_.empty()) OpenWindow(next_order_, absl::StrCat(next_order_));
+    current_ = &open_.begin()->second;
+    return absl::OkStatus();
+  }
+  int64_t order = next_order_;
+  if (windows.seconds > 0) {
+    if (!(std::abs(time) < kMaxTime)) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("Observe: time must be in seconds since 1970; got ", time));
+    }
+    order = static_cast<int64_t>(std::floor(time / windows.seconds));
+    AdvanceTo(time);
+    if (order <= last_closed_order_) return Late(TimeName(order, windows.seconds));
+    if (current_ != nullptr && current_->order == order) return absl::OkStatus();
+  } else if (const auto known = order_by_name_.find(row.window); known != order_by_name_.end()) {
+    order = known->second;
+    if (order <= last_closed_order_) return Late(row.window);
+  } else if (row.window.size() > kMaxNameBytes) {
+    return absl::InvalidArgumentError("Observe: a window's name is limited to 256 bytes");
+  }
+  if (!open_.contains(order)) {
+    if (std::ssize(open_) == kMaxOpenWindows) {
+      return absl::ResourceExhaustedError("Observe: over the limit of a million open windows");
+    }
+    if (windows.seconds == 0 && std::ssize(open_) >= windows.open_names) CloseOldest();
+    OpenWindow(order,
+               windows.seconds > 0 ? TimeName(order, windows.seconds) : std::string(row.window));
+  }
+  current_ = &open_[order];
+  return absl::OkStatus();
+}
+
+absl::Status Intake::Late(std::string_view window) {
+  return absl::FailedPreconditionError(
+      absl::StrCat("Observe: window ", Quoted(window), " has closed"));
+}
+
+void Intake::OpenWindow(int64_t order, std::string name) {
+  order_by_name_[name] = order;
+  (open_[order] = Window::Empty(setup_, std::move(name))).order = order;
+  next_order_ = order + 1;
+}
+
+void Intake::Remember(const Window& closed) {
+  last_closed_order_ = closed.order;
+  closed_names_.push_back(closed.name);
+  if (std::ssize(closed_names_) > setup_.options.windows.kept) {
+    order_by_name_.erase(closed_names_.front());
+    closed_names_.pop_front();
+  }
+}
+
+void Intake::CloseOldest() {
+  closed_.push_back(std::move(open_.begin()->second));
+  open_.erase(open_.begin());
+  current_ = nullptr;
+  Remember(closed_.back());
+  counters_.last_close_time = Now();
+}
+
+void Intake::CloseAll() {
+  while (!open_.empty()) CloseOldest();
+}
+
+void Intake::AdvanceTo(double time) {
+  const Windowing& windows = setup_.options.windows;
+  while (windows.seconds > 0 && !open_.empty() &&
+         (open_.begin()->first + 1) * windows.seconds + windows.grace_seconds <= time) {
+    CloseOldest();
+  }
+}
+
+}  // namespace shiftcert::deployment

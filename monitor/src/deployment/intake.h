@@ -1,0 +1,74 @@
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <cstdint>
+#include <deque>
+#include <limits>
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "deployment/window.h"
+#include "shiftcert/monitor/deployment_monitor.h"
+
+namespace shiftcert::deployment {
+
+struct Counters {
+  int64_t rows = 0;
+  int64_t invalid_rows = 0;
+  int64_t late_rows = 0;
+  int64_t repeated_rows = 0;
+  int64_t unlisted_segment_rows = 0;
+  int64_t unrequested_labels = 0;
+  double last_close_time = 0;  // By the clock. At first, when the monitor was created.
+};
+
+// Puts rows into the open windows, and closes those in order.
+class Intake {
+ public:
+  Intake(const Setup& setup, const Counters& counters, const std::deque<Window>& closed,
+         std::vector<Window> open);
+
+  void Observe(std::span<const Prediction> rows, Observed& outcome);
+  void CloseAll();
+  void AdvanceTo(double time);
+
+  std::map<int64_t, Window>& open() { return open_; }
+  Counters& counters() { return counters_; }
+  // Closed, and waiting to join the history.
+  std::vector<Window>& closed() { return closed_; }
+
+ private:
+  // Makes `current_` the row's window.
+  absl::Status Seek(const Prediction& row, double time);
+  static absl::Status Late(std::string_view window);
+  void OpenWindow(int64_t order, std::string name);
+  void CloseOldest();
+  void Remember(const Window& closed);
+  // False for a repeated id.
+  bool IsNew(uint64_t hash);
+  void Count(int slice, const Sighting& sighting, int64_t ticks);
+
+  const Setup& setup_;
+  Counters counters_;
+  std::map<int64_t, Window> open_;  // By order.
+  std::vector<Window> closed_;
+  Window* current_ = nullptr;
+  int64_t last_closed_order_ = std::numeric_limits<int64_t>::min();
+  int64_t next_order_ = 1;
+  // Open windows, and as many closed ones as are kept.
+  std::map<std::string, int64_t, std::less<>> order_by_name_;
+  std::deque<std::string> closed_names_;
+  std::vector<uint64_t> recent_hashes_;
+};
+
+double Now();
+
+void Fields(auto& archive, Counters& c) {
+  archive(c.rows, c.invalid_rows, c.late_rows, c.repeated_rows, c.unlisted_segment_rows,
+          c.unrequested_labels, c.last_close_time);
+}
+
+}  // namespace shiftcert::deployment

@@ -1,0 +1,169 @@
+#include "deployment/lines.h"
+
+#include <absl/strings/str_cat.h>
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "shiftcert/bounds/kl.h"
+#include "shiftcert/core/delta_ledger.h"
+#include "shiftcert/core/internal/status_macros.h"
+#include "shiftcert/estimators/cell_divergence.h"
+
+namespace shiftcert::deployment {
+namespace {
+
+using estimators::CellCounts;
+using internal::CertificateBuilder;
+
+std::vector<double> AsDoubles(const std::vector<int64_t>& counts) {
+  return {counts.begin(), counts.end()};
+}
+
+absl::StatusOr<ShiftBound> BoundShift(const Baseline& baseline, const Tally& tally, double delta) {
+  if (baseline.cells.size() == 1)
+    return ShiftBound{0, {Evidence::kProved, "the view has one cell"}};
+  SHIFTCERT_ASSIGN_OR_RETURN(const CellCounts reference, CellCounts::FromCounts(baseline.cells));
+  SHIFTCERT_ASSIGN_OR_RETURN(const CellCounts window, CellCounts::FromCounts(tally.cells));
+  SHIFTCERT_ASSIGN_OR_RETURN(DeltaLedger ledger, DeltaLedger::Create(delta));
+  SHIFTCERT_ASSIGN_OR_RETURN(estimators::ConfidenceBound bound,
+                             estimators::CellDivergenceUpper(estimators::Divergence::Renyi(1),
+                                                             reference, window, delta, ledger));
+  return ShiftBound{bound.value, std::move(bound.basis)};
+}
+
+Basis DeclaredResidual(const Setup& setup, size_t cells) {
+  const char* view = setup.options.view == DeploymentView::kGroup ? "the group"
+                     : !setup.predicts_classes                    ? "the predicted value"
+                     : setup.has_confidence                       ? "predicted class and confidence"
+                                                                  : "the predicted class";
+  const std::string claim = absl::StrCat(
+      "Within the ", cells, " cells of ", view, ", rows and their labels differ between the ",
+      "reference and this window by a KL of at most ", setup.options.residual, " on average.");
+  return {Evidence::kDeclared, "set by the user", 0, {{claim, Standing::kDeclared}}};
+}
+
+}  // namespace
+
+Claim ClaimOf(const Setup& setup, LineKind line) {
+  const bool transferred = line == LineKind::kTransferred;
+  return {.route = transferred                  ? "transferred"
+                   : line == LineKind::kAudited ? "audited"
+                                                : "forecast",
+          .population = transferred ? Population::kDeployment : Population::kWindowRows,
+          .loss = setup.options.loss_range};
+}
+
+CertificateBuilder StartLine(const Setup& setup, LineKind line) {
+  CertificateBuilder builder(ClaimOf(setup, line));
+  const DeploymentLoss loss = setup.options.loss;
+  if (loss == DeploymentLoss::kClippedAbsolute || loss == DeploymentLoss::kClippedSquared) {
+    builder.Assume(absl::StrCat("The loss is the ",
+                                loss == DeploymentLoss::kClippedAbsolute ? "absolute" : "squared",
+                                " error, clipped at ", setup.options.loss_range.ceiling, "."),
+                   Standing::kChecked);
+  }
+  return builder;
+}
+
+TrustedLabels TrustedLabels::Of(const Setup& setup, const Window& window, int slice) {
+  LossSample audit(setup.zero_one());
+  for (const DrawnRow* row : window.Sample(slice)) audit.Add(row->ticks);
+  const Tally& tally = window.tallies[slice];
+  if (!tally.fully_labelled()) return {audit.rows(), audit.LeastTotal(), audit};
+  const int64_t least_ticks =
+      std::max<int64_t>(0, tally.ticks - (setup.zero_one() ? 0 : tally.rows));
+  return {tally.rows, static_cast<double>(least_ticks) / kWorstTicks, audit};
+}
+
+absl::StatusOr<std::optional<Line>> AuditedLine(const Setup& setup, const Tally& tally, int slice,
+                                                const TrustedLabels& labels) {
+  if (labels.rows == 0) return std::nullopt;
+  const LossRange range = setup.options.loss_range;
+  CertificateBuilder builder = StartLine(setup, LineKind::kAudited);
+  builder.Fact("rows", static_cast<double>(tally.rows));
+  double lower = labels.least_total / tally.rows;
+  if (tally.fully_labelled()) {
+    const double total = static_cast<double>(tally.ticks) / kWorstTicks;
+    builder.Fact("unit_loss_sum", total).Assume("Every row is labelled.", Standing::kChecked);
+    builder.RaiseTo("labelled_risk", range.FromUnit(total / tally.rows));
+  } else {
+    const LossSample& audit = labels.audit;
+    const double delta = setup.options.delta * setup.Share(slice);
+    SHIFTCERT_ASSIGN_OR_RETURN(const double upper, audit.Upper(tally.rows, delta));
+    SHIFTCERT_ASSIGN_OR_RETURN(lower, audit.Lower(tally.rows, delta));
+    builder.Fact("drawn_rows", static_cast<double>(audit.rows()))
+        .Fact("missing_labels", static_cast<double>(audit.missing()))
+        .Fact("unit_loss_sum", audit.MostTotal());
+    if (!setup.zero_one()) builder.Fact("unit_losses", audit.Profile());
+    builder.Spent("delta", delta)
+        .Assume("The labelled rows were drawn at random by shiftcert.", Standing::kChecked)
+        .Assume("Ids are distinct within the window, and owe nothing to the audit key.",
+                Standing::kAssumed);
+    const auto share = [&](double total) {
+      return range.FromUnit(std::min(upper, total / audit.rows()));
+    };
+    builder.RaiseTo("labelled_risk", share(audit.MostTotal() - audit.missing()))
+        .RaiseTo("missing_labels", share(audit.MostTotal()))
+        .RaiseTo("sampling", range.FromUnit(upper));
+  }
+  SHIFTCERT_ASSIGN_OR_RETURN(Certificate certificate, builder.Build());
+  return Line{std::move(certificate), range.FromUnit(lower)};
+}
+
+absl::StatusOr<std::optional<Line>> TransferredLine(const Setup& setup, const Window& window,
+                                                    int slice) {
+  const Baseline& baseline = setup.baselines[slice];
+  const Tally& tally = window.tallies[slice];
+  if (baseline.rows == 0 || tally.rows == 0) return std::nullopt;
+  const double delta = setup.options.delta * setup.Share(slice);
+  const double risk_delta = delta * kReferenceRiskShare;
+  window.shift_bounds.resize(window.tallies.size());
+  std::optional<ShiftBound>& shift = window.shift_bounds[slice];
+  if (!shift) {
+    // Rounded down, so that the two shares never add up to more than delta.
+    const double rest = std::nextafter(delta - risk_delta, 0);
+    SHIFTCERT_ASSIGN_OR_RETURN(shift, BoundShift(baseline, tally, rest));
+  }
+  const double gamma = (shift->value + setup.options.residual) * (1 + 1e-15);
+  SHIFTCERT_ASSIGN_OR_RETURN(const double upper,
+                             bounds::KlInverseUpper(baseline.risk_upper, gamma));
+  SHIFTCERT_ASSIGN_OR_RETURN(const double lower,
+                             bounds::KlInverseLower(baseline.risk_lower, gamma));
+  const double unseen = static_cast<double>(tally.unseen) / tally.rows;
+
+  const LossRange range = setup.options.loss_range;
+  CertificateBuilder builder = StartLine(setup, LineKind::kTransferred);
+  builder.Assume("The model never trained on the reference.", Standing::kAssumed)
+      .Assume("The rows of the reference, and of the window, are independent draws.",
+              Standing::kAssumed)
+      .Fact("reference_rows", static_cast<double>(baseline.rows))
+      .Fact("reference_unit_risk", baseline.risk)
+      .Use("reference_unit_risk_upper", baseline.risk_upper,
+           {Evidence::kConfident, setup.zero_one() ? "Clopper-Pearson" : "constant stakes",
+            risk_delta})
+      .Fact("reference_cells", AsDoubles(baseline.cells))
+      .Fact("window_cells", AsDoubles(tally.cells))
+      .Use("cell_kl_train_deploy", shift->value, shift->basis)
+      .Use("residual", setup.options.residual, DeclaredResidual(setup, baseline.cells.size()))
+      .Fact("unseen_share", unseen)
+      .RaiseTo("reference_risk", range.FromUnit(std::min(baseline.risk, baseline.risk_upper)))
+      .RaiseTo("sampling", range.FromUnit(baseline.risk_upper))
+      .RaiseTo("shift", range.FromUnit(upper))
+      .RaiseTo("unseen", range.FromUnit(upper + unseen * (1 - upper)));
+  SHIFTCERT_ASSIGN_OR_RETURN(Certificate certificate, builder.Build());
+  return Line{std::move(certificate), range.FromUnit(lower * (1 - unseen))};
+}
+
+absl::StatusOr<double> EstimateShift(std::span<const int64_t> from, std::span<const int64_t> to) {
+  if (from.size() == 1) return 0;
+  SHIFTCERT_ASSIGN_OR_RETURN(const CellCounts earlier, CellCounts::FromCounts(from));
+  SHIFTCERT_ASSIGN_OR_RETURN(const CellCounts later, CellCounts::FromCounts(to));
+  SHIFTCERT_ASSIGN_OR_RETURN(
+      const estimators::CellEstimate estimate,
+      estimators::EstimateCellDivergence(estimators::Divergence::Renyi(1), earlier, later));
+  return std::max(0.0, estimate.value);
+}
+
+}  // namespace shiftcert::deployment

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <optional>
+#include <string>
+
+#include "deployment/setup.h"
+#include "deployment/window.h"
+#include "shiftcert/core/certificate.h"
+#include "shiftcert/core/internal/certificate_builder.h"
+
+// The audited and transferred lines of one slice of a closed window.
+namespace shiftcert::deployment {
+
+enum class LineKind { kAudited, kTransferred, kForecast };
+
+Claim ClaimOf(const Setup& setup, LineKind line);
+// Starts a certificate, saying what the loss is.
+internal::CertificateBuilder StartLine(const Setup& setup, LineKind line);
+
+struct Line {
+  Certificate upper;
+  double lower = 0;
+};
+
+// The labels that may be trusted: all of them if every row has one, or else the audit's.
+struct TrustedLabels {
+  static TrustedLabels Of(const Setup& setup, const Window& window, int slice);
+
+  int64_t rows = 0;
+  double least_total = 0;
+  LossSample audit;
+};
+
+absl::StatusOr<std::optional<Line>> AuditedLine(const Setup& setup, const Tally& tally, int slice,
+                                                const TrustedLabels& labels);
+absl::StatusOr<std::optional<Line>> TransferredLine(const Setup& setup, const Window& window,
+                                                    int slice);
+
+// The corrected estimate of KL(from || to) between cell counts, or 0 if that is negative.
+absl::StatusOr<double> EstimateShift(std::span<const int64_t> from, std::span<const int64_t> to);
+
+}  // namespace shiftcert::deployment

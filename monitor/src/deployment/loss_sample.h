@@ -1,0 +1,52 @@
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <cmath>
+#include <cstdint>
+#include <map>
+
+#include "shiftcert/core/row_profile.h"
+
+namespace shiftcert::deployment {
+
+// Losses are scaled to [0, 1] and rounded up to whole ticks, so that sums are exact in any order.
+inline constexpr int64_t kWorstTicks = 1 << 24;
+inline constexpr int64_t kNoLabel = -1;
+
+inline int64_t ToTicks(double unit_loss) {
+  const double scaled = unit_loss * kWorstTicks;
+  const auto whole = static_cast<int64_t>(scaled);
+  return whole + (whole < scaled);
+}
+
+// The losses of rows that are independent, or drawn uniformly without replacement.
+// Proof note: docs/proofs/audit.md.
+class LossSample {
+ public:
+  explicit LossSample(bool zero_one) : zero_one_(zero_one) {}
+
+  void Add(int64_t ticks);
+
+  int64_t rows() const { return rows_; }
+  int64_t missing() const { return missing_; }
+  // Sums of unit losses, with a missing label as the worst loss and as the best.
+  double MostTotal() const { return static_cast<double>(ticks_) / kWorstTicks + missing_; }
+  double LeastTotal() const;
+  // As Upper uses them: rounded up to multiples of 1/1024, with a missing label as 1.
+  RowProfile Profile() const;
+
+  // Bounds on the mean unit loss of `population` rows; 0 stands for a law. Each can only tighten as
+  // missing labels arrive.
+  absl::StatusOr<double> Upper(int64_t population, double delta) const;
+  absl::StatusOr<double> Lower(int64_t population, double delta) const;
+
+ private:
+  bool zero_one_;
+  int64_t rows_ = 0;
+  int64_t missing_ = 0;
+  int64_t ticks_ = 0;
+  std::map<int64_t, int64_t> rows_by_step_;
+};
+
+}  // namespace shiftcert::deployment

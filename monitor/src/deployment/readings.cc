@@ -1,0 +1,105 @@
+#include "deployment/readings.h"
+
+#include <array>
+#include <string>
+#include <utility>
+
+namespace shiftcert {
+namespace {
+
+constexpr std::array<std::string_view, 7> kStatusNames{
+    "ok",         "over_limit",         "unproven",         "vacuous",
+    "no_overlap", "assumption_refuted", "insufficient_data"};
+
+}  // namespace
+
+std::string_view Name(WindowStatus status) { return kStatusNames[static_cast<int>(status)]; }
+
+namespace deployment {
+namespace {
+
+Labels With(Labels labels, const std::string& name, std::string_view value) {
+  labels[name] = value;
+  return labels;
+}
+
+const RiskReport& PartOf(const std::optional<WindowReport>& report, int slice) {
+  static const auto& nothing = *new RiskReport();
+  return !report ? nothing : slice == 0 ? report->all : report->segments[slice - 1];
+}
+
+void AddSlice(const Setup& setup, const Standings& standings, int slice, Snapshot& snapshot) {
+  const RiskReport& newest = PartOf(standings.newest, slice);
+  const RiskReport& settled = PartOf(standings.settled, slice);
+  const Labels labels = slice == 0 ? Labels{} : Labels{{"segment", setup.SliceName(slice)}};
+  const auto add = [&](const char* name, const char* help, double value, const Labels& own) {
+    snapshot.readings.push_back({name, help, own, value});
+  };
+  for (const auto& [line, kind] : {std::pair(&settled.audited, LineKind::kAudited),
+                                   std::pair(&newest.transferred, LineKind::kTransferred)}) {
+    *line ? snapshot.Add(**line, labels) : snapshot.AddPending(ClaimOf(setup, kind), labels);
+  }
+  if (newest.forecast) snapshot.Add(*newest.forecast, labels);
+
+  const Certificate* basis = settled.basis();
+  const Labels resting = With(labels, "basis", basis != nullptr ? basis->claim().route : "none");
+  for (const std::string_view status : kStatusNames) {
+    add("shiftcert_window_status", "1 for the status of the latest settled window.",
+        status == Name(settled.status), With(resting, "status", status));
+  }
+  if (settled.lower_bound) {
+    add("shiftcert_risk_lower_bound", "Lower bound on the risk, from the line of the status.",
+        *settled.lower_bound, resting);
+  }
+  if (settled.breaking_shift) {
+    add("shiftcert_breaking_shift_nats", "The least KL that could carry the risk over the limit.",
+        *settled.breaking_shift, labels);
+  }
+  add("shiftcert_harm_alarm", "1 while labels show that the risk has been over the limit.",
+      standings.harm_alarms[slice], labels);
+  add("shiftcert_transferred_refuted", "1 once labels have refuted the transferred bound.",
+      newest.refuted, labels);
+  add("shiftcert_window_rows", "Rows in the newest closed window.", newest.rows, labels);
+  add("shiftcert_window_unseen_rows", "Its rows with a class or group that the reference lacks.",
+      newest.unseen_rows, labels);
+  constexpr char kAuditHelp[] = "Drawn rows of the latest settled window, by their label.";
+  add("shiftcert_audit_rows", kAuditHelp, settled.drawn - settled.missing_labels,
+      With(labels, "label", "received"));
+  add("shiftcert_audit_rows", kAuditHelp, settled.missing_labels, With(labels, "label", "missing"));
+}
+
+}  // namespace
+
+Snapshot ReadingsOf(const Setup& setup, const Counters& counters, int64_t closed_windows,
+                    const Standings& standings) {
+  Snapshot snapshot;
+  for (int slice = 0; slice < setup.slices(); ++slice) AddSlice(setup, standings, slice, snapshot);
+  const auto add = [&](const char* name, const char* help, double value, Labels labels = {}) {
+    snapshot.readings.push_back({name, help, std::move(labels), value});
+  };
+  const DeploymentOptions& options = setup.options;
+  if (options.limit)
+    add("shiftcert_risk_limit", "The risk that would be too much.", *options.limit);
+  add("shiftcert_rows_total", "Rows counted.", counters.rows);
+  for (const auto& [reason, rows] :
+       {std::pair("invalid", counters.invalid_rows), std::pair("late", counters.late_rows),
+        std::pair("repeated", counters.repeated_rows)}) {
+    add("shiftcert_refused_rows_total", "Rows refused.", rows, {{"reason", reason}});
+  }
+  add("shiftcert_unlisted_segment_rows_total", "Rows whose segment has no series of its own.",
+      counters.unlisted_segment_rows);
+  add("shiftcert_unrequested_labels_total", "Late labels of rows that no kept window drew.",
+      counters.unrequested_labels);
+  add("shiftcert_windows_total", "Windows closed.", closed_windows);
+  add("shiftcert_last_window_timestamp_seconds",
+      "When a window last closed; at first, when the monitor was created.",
+      counters.last_close_time);
+  if (options.windows.seconds > 0) {
+    add("shiftcert_window_period_seconds", "The length of a time window, with its grace.",
+        options.windows.seconds + options.windows.grace_seconds);
+  }
+  return snapshot;
+}
+
+}  // namespace deployment
+}  // namespace shiftcert

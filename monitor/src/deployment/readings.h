@@ -1,0 +1,15 @@
+#pragma once
+
+#include <cstdint>
+
+#include "deployment/history.h"
+#include "deployment/intake.h"
+#include "shiftcert/core/snapshot.h"
+
+namespace shiftcert::deployment {
+
+// The series of docs/monitoring.md.
+Snapshot ReadingsOf(const Setup& setup, const Counters& counters, int64_t closed_windows,
+                    const Standings& standings);
+
+}  // namespace shiftcert::deployment

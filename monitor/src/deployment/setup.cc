@@ -1,0 +1,188 @@
+#include "deployment/setup.h"
+
+#include <absl/strings/str_cat.h>
+
+#include <map>
+#include <random>
+#include <utility>
+
+#include "shiftcert/core/internal/status_macros.h"
+
+namespace shiftcert::deployment {
+namespace {
+
+constexpr size_t kMaxSegments = 64;
+constexpr int64_t kMaxWindows = 1'000'000;
+constexpr int64_t kMaxLabels = 10'000'000;
+constexpr char kOtherSegment[] = "(other)";
+
+// A quarter of the rows, or about 2,000, chosen without regard to their content or their order.
+std::vector<bool> RowsToFitOn(size_t rows) {
+  const double share = std::min(0.25, 2000.0 / rows);
+  std::mt19937_64 random(1);
+  std::vector<bool> fits(rows);
+  for (size_t i = 0; i < rows; ++i) fits[i] = random() < share * 0x1p64;
+  return fits;
+}
+
+std::vector<std::string> CommonestSegments(std::span<const Prediction> reference,
+                                           const std::vector<bool>& fits) {
+  std::map<std::string_view, int64_t> rows;
+  for (size_t i = 0; i < reference.size(); ++i) {
+    if (fits[i]) ++rows[reference[i].segment];
+  }
+  rows.erase("");
+  rows.erase(kOtherSegment);
+  std::vector<std::string> names;
+  names.reserve(rows.size());
+  for (const auto& entry : rows) names.emplace_back(entry.first);
+  std::ranges::stable_sort(names, {}, [&](const std::string& name) { return -rows[name]; });
+  names.resize(std::min(names.size(), kMaxSegments));
+  return names;
+}
+
+absl::StatusOr<Baseline> FitBaseline(const Setup& setup, int slice,
+                                     std::span<const Prediction> reference,
+                                     const std::vector<bool>& fits) {
+  std::vector<Sighting> fitted;
+  std::vector<Sighting> counted;
+  LossSample losses(setup.zero_one());
+  for (size_t i = 0; i < reference.size(); ++i) {
+    const Prediction& row = reference[i];
+    if (slice > 0 && setup.SliceOf(row.segment) != slice) continue;
+    (fits[i] ? fitted : counted).push_back(setup.Sight(row));
+    // The risk does not depend on the view, but the fitted rows may have chosen the segments.
+    if (slice == 0 || !fits[i]) losses.Add(setup.Ticks(row.value, row.label));
+  }
+  Baseline baseline;
+  if (counted.empty()) return baseline;
+  baseline.view =
+      CellView::Fit(fitted, std::clamp<int64_t>(std::ssize(fitted) / 10, 2, setup.options.cells));
+  baseline.view.Recognise(counted);
+  baseline.cells.resize(baseline.view.cells());
+  for (const Sighting& row : counted) ++baseline.cells[baseline.view.PlaceOf(row).cell];
+  const double delta = setup.options.delta * setup.Share(slice) * kReferenceRiskShare;
+  baseline.rows = losses.rows();
+  baseline.risk = losses.MostTotal() / losses.rows();
+  SHIFTCERT_ASSIGN_OR_RETURN(baseline.risk_upper, losses.Upper(0, delta));
+  SHIFTCERT_ASSIGN_OR_RETURN(baseline.risk_lower, losses.Lower(0, delta));
+  return baseline;
+}
+
+void CheckCount(std::string_view name, int64_t value, int64_t least, int64_t most,
+                internal::Check& check) {
+  check.That(value >= least && value <= most, name,
+             absl::StrCat("lie in [", least, ", ", most, "]"), value);
+}
+
+}  // namespace
+
+void CheckPlan(const AuditPlan& plan, internal::Check& check) {
+  check.Probability("audit.rate", plan.rate);
+  CheckCount("audit.max_labels", plan.max_labels, 1, kMaxLabels, check);
+  CheckCount("audit.min_segment_labels", plan.min_segment_labels, 0, kMaxLabels, check);
+  check.That(plan.rate > 0 || plan.min_segment_labels == 0, "a stratified audit needs a rate");
+}
+
+absl::Status CheckOptions(const DeploymentOptions& options) {
+  internal::Check check("DeploymentMonitor");
+  const LossRange range = options.loss_range;
+  check.Range("loss_range", range).Delta("delta", options.delta);
+  check.Delta("alarm_delta", options.alarm_delta).NonNegative("residual", options.residual);
+  check.That(options.loss != DeploymentLoss::kZeroOne || range == kZeroOneLoss,
+             "the range of the 0-1 loss is [0, 1]");
+  check.That(options.loss == DeploymentLoss::kGiven || !(std::abs(range.floor) > 0),
+             "only a given loss can have a floor other than 0");
+  if (options.limit) {
+    check.That(range.Contains(*options.limit), "limit",
+               absl::StrCat("lie in [", range.floor, ", ", range.ceiling, "]"), *options.limit);
+  }
+  CheckCount("cells", options.cells, 2, 256, check);
+  CheckCount("the number of segments", std::ssize(options.segments), 0, kMaxSegments, check);
+  check.That(std::ranges::count(options.segments, "") == 0 &&
+                 std::ranges::count(options.segments, kOtherSegment) == 0,
+             "no segment may be called \"\" or \"(other)\"");
+  const Windowing& windows = options.windows;
+  check.AtLeast("windows.rows", windows.rows, 0);
+  check.That(windows.seconds == 0 || (windows.seconds >= 1e-3 && windows.seconds <= 1e10),
+             "windows.seconds", "be 0 or lie in [0.001, 1e10]", windows.seconds);
+  check.That(windows.rows == 0 || windows.seconds == 0, "windows go by rows or by time, not both");
+  check.NonNegative("windows.grace_seconds", windows.grace_seconds);
+  CheckCount("windows.open_names", windows.open_names, 1, kMaxWindows, check);
+  CheckCount("windows.kept", windows.kept, 1, kMaxWindows, check);
+  check.That(windows.label_wait >= 0 && windows.label_wait < windows.kept, "windows.label_wait",
+             "be at least 0 and under windows.kept", windows.label_wait);
+  CheckPlan(options.audit, check);
+  return check.status();
+}
+
+absl::StatusOr<Setup> Setup::Create(std::span<const Prediction> reference,
+                                    DeploymentOptions options) {
+  const LossRange range = options.loss_range;
+  if (options.loss == DeploymentLoss::kZeroOne && std::isnan(range.floor) &&
+      std::isnan(range.ceiling)) {
+    options.loss_range = kZeroOneLoss;
+  }
+  const std::vector<bool> fits = RowsToFitOn(reference.size());
+  if (options.segments.empty()) options.segments = CommonestSegments(reference, fits);
+  std::ranges::sort(options.segments);
+  options.segments.erase(std::ranges::unique(options.segments).begin(), options.segments.end());
+  SHIFTCERT_RETURN_IF_ERROR(CheckOptions(options));
+  if (options.audit.min_segment_labels > 0 && options.segments.empty()) {
+    return absl::InvalidArgumentError("DeploymentMonitor: a stratified audit needs segments");
+  }
+  if (options.audit.rate > 0 && options.audit.key == AuditPlan::Key{}) {
+    options.audit.key = AuditPlan::RandomKey();
+  }
+
+  Setup setup{.options = std::move(options)};
+  setup.has_confidence = std::ranges::any_of(
+      reference, [](const Prediction& row) { return !std::isnan(row.confidence); });
+  setup.predicts_classes = setup.zero_one() || setup.has_confidence;
+  for (size_t i = 0; i < reference.size(); ++i) {
+    const Prediction& row = reference[i];
+    if (setup.Accepts(row) && setup.IsLabel(row.label)) continue;
+    const std::string where = absl::StrCat("DeploymentMonitor: reference row ", i);
+    SHIFTCERT_RETURN_IF_ERROR(setup.Fault(where, row));
+    return absl::InvalidArgumentError(absl::StrCat(where, " has no label"));
+  }
+  for (int slice = 0; slice < setup.slices(); ++slice) {
+    SHIFTCERT_ASSIGN_OR_RETURN(Baseline baseline, FitBaseline(setup, slice, reference, fits));
+    setup.baselines.push_back(std::move(baseline));
+  }
+  return setup;
+}
+
+std::string Setup::SliceName(int slice) const {
+  return slice == 0 ? "" : slice == slices() - 1 ? kOtherSegment : options.segments[slice - 1];
+}
+
+int64_t Setup::Ticks(double value, double label) const {
+  if (zero_one()) return value == label ? 0 : kWorstTicks;
+  const double error = std::abs(value - label);
+  const double loss = options.loss == DeploymentLoss::kGiven             ? label
+                      : options.loss == DeploymentLoss::kClippedAbsolute ? error
+                                                                         : error * error;
+  return ToTicks(std::min(1.0, options.loss_range.ToUnit(loss)));
+}
+
+void Setup::CheckLabel(double label, internal::Check& check) const {
+  const LossRange range = options.loss_range;
+  check.That(IsLabel(label), "label",
+             options.loss == DeploymentLoss::kGiven
+                 ? absl::StrCat("be a loss in [", range.floor, ", ", range.ceiling, "]")
+                 : "be finite",
+             label);
+}
+
+absl::Status Setup::Fault(std::string_view function, const Prediction& row) const {
+  internal::Check check(function);
+  if (needs_value()) check.Finite("value", row.value);
+  if (has_confidence || !std::isnan(row.confidence)) {
+    check.Probability("confidence", row.confidence);
+  }
+  if (!std::isnan(row.label)) CheckLabel(row.label, check);
+  return check.status();
+}
+
+}  // namespace shiftcert::deployment

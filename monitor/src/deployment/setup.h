@@ -1,0 +1,109 @@
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "deployment/cell_view.h"
+#include "deployment/keyed_hash.h"
+#include "deployment/loss_sample.h"
+#include "shiftcert/core/internal/checks.h"
+#include "shiftcert/monitor/deployment_options.h"
+
+// A slice is what gets a report: slice 0 is all rows, then come the segments, and last "(other)".
+namespace shiftcert::deployment {
+
+// Of the transferred line's delta. The bound on the shift gets the rest.
+inline constexpr double kReferenceRiskShare = 0.25;
+
+// What the reference says about one slice. Risks are scaled to [0, 1].
+struct Baseline {
+  CellView view;
+  std::vector<int64_t> cells{0};  // Of rows that the view was not fitted on.
+  int64_t rows = 0;               // That the risks come from.
+  double risk = 0;
+  double risk_upper = 1;
+  double risk_lower = 0;
+};
+
+// All that is fixed for a monitor's life.
+struct Setup {
+  static absl::StatusOr<Setup> Create(std::span<const Prediction> reference,
+                                      DeploymentOptions options);
+
+  int slices() const { return options.segments.empty() ? 1 : std::ssize(options.segments) + 2; }
+  bool zero_one() const { return options.loss == DeploymentLoss::kZeroOne; }
+  bool audits() const { return options.audit.rate > 0; }
+  // A slice's part of delta.
+  double Share(int slice) const {
+    return slices() == 1 ? 1 : slice == 0 ? 0.5 : 0.5 / (slices() - 1);
+  }
+  std::string SliceName(int slice) const;
+  // 0 if there are no segments.
+  int SliceOf(std::string_view segment) const {
+    if (options.segments.empty()) return 0;
+    const auto found = std::ranges::lower_bound(options.segments, segment);
+    const bool listed = found != options.segments.end() && *found == segment;
+    return listed ? 1 + (found - options.segments.begin()) : slices() - 1;
+  }
+
+  Sighting Sight(const Prediction& row) const {
+    if (options.view == DeploymentView::kGroup) return {KeyedHash({}, row.group), 0};
+    if (!predicts_classes) return {0, row.value};
+    // Adding 0 turns -0 into 0.
+    return {std::bit_cast<uint64_t>(row.value + 0.0), has_confidence ? row.confidence : 0};
+  }
+
+  bool IsLabel(double label) const {
+    return options.loss == DeploymentLoss::kGiven ? options.loss_range.Contains(label)
+                                                  : std::isfinite(label);
+  }
+  // The rule that IsLabel tests.
+  void CheckLabel(double label, internal::Check& check) const;
+  int64_t Ticks(double value, double label) const;
+
+  bool Accepts(const Prediction& row) const {
+    return (std::isfinite(row.value) || !needs_value()) &&
+           ((row.confidence >= 0 && row.confidence <= 1) ||
+            (!has_confidence && std::isnan(row.confidence))) &&
+           (std::isnan(row.label) || IsLabel(row.label));
+  }
+  // The rules that Accepts tests.
+  absl::Status Fault(std::string_view function, const Prediction& row) const;
+  bool needs_value() const {
+    return options.loss != DeploymentLoss::kGiven || options.view != DeploymentView::kGroup;
+  }
+
+  DeploymentOptions options;
+  bool predicts_classes = true;
+  bool has_confidence = false;
+  std::vector<Baseline> baselines;
+};
+
+void CheckPlan(const AuditPlan& plan, internal::Check& check);
+absl::Status CheckOptions(const DeploymentOptions& options);
+
+void Fields(auto& archive, AuditPlan& p) {
+  archive(p.rate, p.max_labels, p.min_segment_labels, p.key);
+}
+void Fields(auto& archive, DeploymentOptions& o) {
+  Windowing& w = o.windows;
+  archive(o.loss, o.loss_range.floor, o.loss_range.ceiling, o.delta, o.limit, o.alarm_delta, o.view,
+          o.cells, o.residual, o.segments, w.rows, w.seconds, w.grace_seconds, w.open_names, w.kept,
+          w.label_wait, o.audit, o.drawn_labels_only);
+}
+void Fields(auto& archive, Baseline& b) {
+  archive(b.view, b.cells, b.rows, b.risk, b.risk_upper, b.risk_lower);
+}
+void Fields(auto& archive, Setup& s) {
+  archive(s.options, s.predicts_classes, s.has_confidence, s.baselines);
+}
+
+}  // namespace shiftcert::deployment

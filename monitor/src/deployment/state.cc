@@ -1,0 +1,187 @@
+#include "deployment/state.h"
+
+#include <absl/strings/str_cat.h>
+
+#include <algorithm>
+#include <deque>
+#include <set>
+#include <utility>
+
+#include "deployment/archive.h"
+#include "shiftcert/core/internal/status_macros.h"
+
+namespace shiftcert::deployment {
+
+void Fields(auto& archive, State& s) {
+  archive(s.setup, s.replicas, s.counters, s.history, s.open, s.bookmark);
+}
+
+namespace {
+
+constexpr char kKind[] = "shiftcert.monitor_state";
+
+bool IsSound(const Baseline& baseline) {
+  const CellView& view = baseline.view;
+  int64_t cells = 0;
+  for (const CellView::Stratum& stratum : view.strata) {
+    if (stratum.first_cell != cells) return false;
+    cells += 1 + std::ssize(stratum.cuts);
+  }
+  return cells > 0 && cells == std::ssize(baseline.cells) &&
+         view.kinds.size() == view.stratum_of_kind.size() &&
+         std::ranges::all_of(view.stratum_of_kind,
+                             [&](int at) { return at >= 0 && at < std::ssize(view.strata); });
+}
+
+// The checksum catches accidents. This keeps a file from elsewhere from indexing out of range.
+bool IsSound(const State& state) {
+  const Setup& setup = state.setup;
+  if (!CheckOptions(setup.options).ok() || std::ssize(setup.baselines) != setup.slices() ||
+      std::ssize(state.history.memories) != setup.slices() || state.history.forgotten < 0 ||
+      !std::ranges::all_of(setup.baselines, [](const Baseline& b) { return IsSound(b); })) {
+    return false;
+  }
+  const Window empty = Window::Empty(setup, "");
+  const auto cells = [](const Tally& tally) { return tally.cells.size(); };
+  const auto in_shape = [&](const Window& window) {
+    for (const Draw& draw : window.draws) {
+      for (const auto& [hash, row] : draw) {
+        if (row.slice < 0 || row.slice >= setup.slices()) return false;
+      }
+    }
+    return window.draws.size() == empty.draws.size() &&
+           std::ranges::equal(window.tallies, empty.tallies, {}, cells, cells);
+  };
+  return std::ranges::all_of(state.history.windows, in_shape) &&
+         std::ranges::all_of(state.open, in_shape);
+}
+
+// One replica's windows, closed then open, as a merge consumes them.
+struct Sequence {
+  explicit Sequence(State& state)
+      : windows(std::move(state.history.windows)),
+        closed_left(std::ssize(windows)),
+        forgets(state.history.forgotten > 0) {
+    std::ranges::move(state.open, std::back_inserter(windows));
+    for (const Window& window : windows) names.insert(window.name);
+  }
+
+  Window Take() {
+    Window window = std::move(windows.front());
+    windows.pop_front();
+    names.erase(window.name);
+    --closed_left;
+    forgets = false;
+    return window;
+  }
+
+  std::deque<Window> windows;
+  int64_t closed_left;
+  bool forgets;  // It may have had rows in windows before its first.
+  std::set<std::string> names;
+};
+
+// Whether the next window of `a` comes no later than that of `b`.
+bool ComesFirst(const Sequence& a, const Sequence& b, bool by_time) {
+  if (a.windows.empty() || b.windows.empty()) return b.windows.empty();
+  const Window& x = a.windows.front();
+  const Window& y = b.windows.front();
+  if (by_time) return x.order <= y.order;
+  if (b.names.contains(x.name) != a.names.contains(y.name)) return a.names.contains(y.name);
+  // Neither replica knows the order. Shorter first puts 9 before 10.
+  return std::pair(x.name.size(), x.name) <= std::pair(y.name.size(), y.name);
+}
+
+void AddCounters(Counters& ours, const Counters& theirs) {
+  ours.rows += theirs.rows;
+  ours.invalid_rows += theirs.invalid_rows;
+  ours.late_rows += theirs.late_rows;
+  ours.repeated_rows += theirs.repeated_rows;
+  ours.unlisted_segment_rows += theirs.unlisted_segment_rows;
+  ours.unrequested_labels += theirs.unrequested_labels;
+  ours.last_close_time = std::min(ours.last_close_time, theirs.last_close_time);
+}
+
+}  // namespace
+
+std::string_view Difference(const Setup& a, const Setup& b) {
+  if (a.options.audit != b.options.audit) return "audit plan";
+  if (Encode(a.options) != Encode(b.options)) return "options or segments";
+  return Encode(a) != Encode(b) ? "reference" : "";
+}
+
+State State::Fresh(Setup setup) {
+  History history = History::Empty(setup);
+  return {std::move(setup),
+          {AuditPlan::RandomKey()[0]},
+          {.last_close_time = Now()},
+          std::move(history)};
+}
+
+absl::StatusOr<State> State::Load(const std::filesystem::path& path) {
+  SHIFTCERT_ASSIGN_OR_RETURN(const std::string bytes, ReadStored(path, kKind));
+  State state;
+  Reader reader(bytes);
+  reader(state);
+  if (!reader.complete() || !IsSound(state)) return Damaged(path);
+  return state;
+}
+
+absl::Status State::Save(const std::filesystem::path& path) const {
+  return WriteStored(path, kKind, Encode(*this));
+}
+
+absl::Status State::Merge(State other) {
+  if (const std::string_view what = Difference(setup, other.setup); !what.empty()) {
+    return absl::InvalidArgumentError(absl::StrCat("the states differ in their ", what));
+  }
+  if (setup.options.windows.rows > 0) {
+    return absl::InvalidArgumentError(
+        "windows by rows depend on the order of arrival; replicas need windows by time or name");
+  }
+  if (std::ranges::find_first_of(replicas, other.replicas) != replicas.end()) {
+    return absl::AlreadyExistsError("one replica's rows would be counted twice");
+  }
+  replicas.insert(replicas.end(), other.replicas.begin(), other.replicas.end());
+  AddCounters(counters, other.counters);
+  bookmark.clear();
+
+  // Capital won on one replica's share of a window says nothing of the whole window, so it is given
+  // up. Overstating the number of past windows only makes the fresh capital smaller.
+  History merged = History::Empty(setup);
+  merged.forgotten = history.forgotten + other.history.forgotten;
+  for (int slice = 0; slice < setup.slices(); ++slice) {
+    merged.memories[slice].refuted =
+        history.memories[slice].refuted || other.history.memories[slice].refuted;
+  }
+  const bool by_time = setup.options.windows.seconds > 0;
+  Sequence a(*this);
+  Sequence b(other);
+  open.clear();
+  for (int64_t order = 1; !a.windows.empty() || !b.windows.empty(); ++order) {
+    const bool closed = a.closed_left > 0 && b.closed_left > 0;
+    const bool a_first = ComesFirst(a, b, by_time);
+    Sequence& second = a_first ? b : a;
+    Window window = (a_first ? a : b).Take();
+    if (second.names.contains(window.name)) {
+      // Replicas may have met the same names in different orders.
+      const auto twin = std::ranges::find(second.windows, window.name, &Window::name);
+      const bool twin_closed = twin - second.windows.begin() < second.closed_left;
+      std::rotate(second.windows.begin(), twin, twin + 1);
+      if (!twin_closed) second.closed_left = 0;
+      SHIFTCERT_RETURN_IF_ERROR(window.Merge(setup.options.audit, second.Take()));
+    }
+    if (!by_time) window.order = order;
+    if (second.forgets) {
+      ++merged.forgotten;
+    } else if (closed && second.closed_left >= 0) {
+      merged.windows.push_back(std::move(window));
+    } else {
+      open.push_back(std::move(window));
+    }
+  }
+  history = std::move(merged);
+  return absl::OkStatus();
+}
+
+}  // namespace shiftcert::deployment

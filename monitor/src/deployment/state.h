@@ -1,0 +1,35 @@
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "deployment/history.h"
+#include "deployment/intake.h"
+#include "deployment/setup.h"
+
+namespace shiftcert::deployment {
+
+// A monitor at rest.
+struct State {
+  static State Fresh(Setup setup);
+  static absl::StatusOr<State> Load(const std::filesystem::path& path);
+  absl::Status Save(const std::filesystem::path& path) const;
+
+  absl::Status Merge(State other);
+
+  Setup setup;
+  std::vector<uint64_t> replicas;  // Random names of the monitors whose rows are counted here.
+  Counters counters;
+  History history;
+  std::vector<Window> open;
+  std::string bookmark;
+};
+
+// What differs between two setups, or nothing.
+std::string_view Difference(const Setup& a, const Setup& b);
+
+}  // namespace shiftcert::deployment

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <absl/status/status.h>
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "deployment/loss_sample.h"
+#include "deployment/setup.h"
+#include "shiftcert/core/evidence.h"
+
+namespace shiftcert::deployment {
+
+struct Tally {
+  int64_t rows = 0;
+  std::vector<int64_t> cells;
+  int64_t unseen = 0;
+  // Of labels that came with their rows, drawn or not.
+  int64_t labelled = 0;
+  int64_t ticks = 0;
+
+  bool fully_labelled() const { return rows > 0 && labelled == rows; }
+};
+
+struct DrawnRow {
+  std::string id;
+  int slice = 0;
+  double value = 0;
+  int64_t ticks = kNoLabel;
+};
+
+// The rows with the least hashes, by hash.
+using Draw = std::map<uint64_t, DrawnRow>;
+
+struct ShiftBound {
+  double value = 0;
+  Basis basis;
+};
+
+// All that is kept of a window. It does not depend on the order of the rows.
+struct Window {
+  static Window Empty(const Setup& setup, std::string name);
+
+  uint64_t HashOf(std::string_view id) const { return KeyedHash(key, id); }
+  bool Holds(uint64_t hash) const;
+  // True if the row is drawn.
+  bool Offer(const AuditPlan& plan, uint64_t hash, const Prediction& row, int slice, int64_t ticks);
+  // Every copy of a drawn row.
+  std::vector<DrawnRow*> Find(std::string_view id);
+  // A uniform sample of the slice.
+  std::vector<const DrawnRow*> Sample(int slice) const;
+  bool AwaitsLabels() const;
+
+  absl::Status Merge(const AuditPlan& plan, const Window& other);
+
+  std::string name;
+  int64_t order = 0;
+  AuditPlan::Key key{};
+  std::vector<Tally> tallies;  // By slice.
+  // By slice: the uniform draw from all rows, then each segment's guaranteed minimum.
+  std::vector<Draw> draws;
+  // By slice. Computed when first needed, once the window has closed; not stored.
+  mutable std::vector<std::optional<ShiftBound>> shift_bounds;
+};
+
+void Fields(auto& archive, Tally& t) { archive(t.rows, t.cells, t.unseen, t.labelled, t.ticks); }
+void Fields(auto& archive, DrawnRow& r) { archive(r.id, r.slice, r.value, r.ticks); }
+void Fields(auto& archive, Window& w) { archive(w.name, w.order, w.key, w.tallies, w.draws); }
+
+// Quoted and escaped, for a message.
+std::string Quoted(std::string_view text);
+
+}  // namespace shiftcert::deployment
