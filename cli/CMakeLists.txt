@@ -28,3 +28,8 @@ shiftcert_add_program(shiftcert SOURCES src/*.cc src/*/*.cc PRECOMPILED cli
 target_link_libraries(shiftcert PRIVATE shiftcert::bounds)
 target_include_directories(shiftcert PRIVATE src)
 target_link_libraries(shiftcert PRIVATE shiftcert::estimators shiftcert::io)
+
+# The header alone: its CMake target would bring in TLS and compression, which `serve` does not use.
+find_path(HTTPLIB_INCLUDE_DIR httplib.h REQUIRED)
+target_include_directories(shiftcert SYSTEM PRIVATE ${HTTPLIB_INCLUDE_DIR})
+target_link_libraries(shiftcert PRIVATE shiftcert::metrics shiftcert::monitor absl::crc32c absl::time)

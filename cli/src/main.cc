@@ -5,6 +5,7 @@
 
 #include "bound/bound_command.h"
 #include "command.h"
+#include "deployment/commands.h"
 #include "estimate/estimate_command.h"
 #include "shiftcert/core/version.h"
 
@@ -18,6 +19,11 @@ int Main(int argc, char** argv) {
   app.require_subcommand(1);
   AddBoundCommand(app);
   AddEstimateCommand(app);
+  AddCertifyCommand(app);
+  AddBacktestCommand(app);
+  AddAuditCommand(app);
+  AddServeCommand(app);
+  AddMergeCommand(app);
   try {
     app.parse(argc, argv);
   } catch (const CLI::RuntimeError& outcome) {

@@ -1,0 +1,147 @@
+#include "deployment/http_server.h"
+
+#include <absl/strings/str_cat.h>
+#include <arpa/inet.h>
+#include <httplib.h>
+
+#include <thread>
+#include <utility>
+
+#include "shiftcert/core/internal/status_macros.h"
+#include "shiftcert/report/internal/json_values.h"
+
+namespace shiftcert::cli {
+namespace {
+
+bool IsLoopback(const std::string& host) {
+  in_addr address{};
+  return host == "localhost" || host == "::1" || host == "[::1]" ||
+         (::inet_pton(AF_INET, host.c_str(), &address) == 1 && ntohl(address.s_addr) >> 24 == 127);
+}
+
+// In a time that does not depend on where they differ.
+bool SameSecret(const std::string& given, const std::string& secret) {
+  size_t difference = given.size() ^ secret.size();
+  for (size_t i = 0; i < given.size(); ++i) difference |= given[i] ^ secret[i % secret.size()];
+  return difference == 0;
+}
+
+void Send(const HttpResponse& answer, httplib::Response& response) {
+  response.status = answer.status;
+  response.set_content(answer.body, answer.content_type);
+}
+
+class Server final : public HttpServer {
+ public:
+  Server(HttpOptions options, Handler handler)
+      : options_(std::move(options)), handler_(std::move(handler)) {
+    // The library's default would let a second server share the port.
+    server_.set_socket_options([](socket_t socket) {
+      const int on = 1;
+      ::setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
+    });
+    server_.set_payload_max_length(options_.max_body_bytes);
+    server_.set_keep_alive_timeout(2);
+    server_.set_pre_routing_handler([this](const httplib::Request& in, httplib::Response& out) {
+      const HttpResponse refusal = Screen(in);
+      if (refusal.status == 200) return httplib::Server::HandlerResponse::Unhandled;
+      if (refusal.status == 401) out.set_header("WWW-Authenticate", "Bearer");
+      out.set_header("Connection", "close");
+      Send(refusal, out);
+      return httplib::Server::HandlerResponse::Handled;
+    });
+    server_.Get(".*", [this](const httplib::Request& in, httplib::Response& out) {
+      Send(handler_({"GET", in.path}), out);
+    });
+    server_.Post(".*", [this](const httplib::Request& in, httplib::Response& out,
+                              const httplib::ContentReader& read) { Send(Post(in, read), out); });
+  }
+
+  ~Server() override {
+    if (!thread_.joinable()) return;
+    server_.stop();
+    thread_.join();
+  }
+
+  bool Listen() {
+    port_ = options_.port == 0 ? server_.bind_to_any_port(options_.host)
+            : server_.bind_to_port(options_.host, options_.port) ? options_.port
+                                                                 : -1;
+    if (port_ < 0) return false;
+    thread_ = std::thread([this] { server_.listen_after_bind(); });
+    server_.wait_until_ready();
+    return true;
+  }
+
+  int port() const override { return port_; }
+
+ private:
+  HttpResponse TooLarge() const {
+    return HttpError(413, absl::StrCat("the body is over the limit of ", options_.max_body_bytes,
+                                       " bytes; nothing was counted"));
+  }
+
+  // What can be refused before the body is read.
+  HttpResponse Screen(const httplib::Request& request) const {
+    if (options_.token.empty()) {
+      // Otherwise any page open in a browser on this machine could post rows or read ids.
+      std::string host = request.get_header_value("Host");
+      if (!host.ends_with(']')) host = host.substr(0, host.rfind(':'));
+      if (request.has_header("Origin") || !IsLoopback(host)) {
+        return HttpError(403, "without a token, only programs that ask for localhost are served");
+      }
+    } else if (request.path != "/healthz" &&
+               !SameSecret(request.get_header_value("Authorization"), "Bearer " + options_.token)) {
+      return HttpError(401, "send the header Authorization: Bearer <token>");
+    }
+    if (request.is_multipart_form_data())
+      return HttpError(415, "send the table itself as the body");
+    const auto length = request.get_header_value_u64("Content-Length");
+    return std::cmp_greater(length, options_.max_body_bytes) ? TooLarge() : HttpResponse{};
+  }
+
+  HttpResponse Post(const httplib::Request& request, const httplib::ContentReader& read) const {
+    std::string body;
+    const auto append = [&](const char* data, size_t size) {
+      body.append(data, size);
+      return std::ssize(body) <= options_.max_body_bytes;
+    };
+    const bool has_body =
+        request.has_header("Content-Length") || request.has_header("Transfer-Encoding");
+    if (has_body && !read(append)) {
+      return request.has_header("Content-Length")
+                 ? HttpError(400, "the body is cut short, or has a Content-Encoding")
+                 : TooLarge();
+    }
+    return handler_(
+        {"POST", request.path, request.get_header_value("Idempotency-Key"), std::move(body)});
+  }
+
+  const HttpOptions options_;
+  const Handler handler_;
+  httplib::Server server_;
+  std::thread thread_;
+  int port_ = -1;
+};
+
+}  // namespace
+
+HttpResponse HttpError(int status, std::string_view message) {
+  return {status, internal::Dump({{"error", message}}) + "\n"};
+}
+
+absl::StatusOr<std::unique_ptr<HttpServer>> HttpServer::Start(const HttpOptions& options,
+                                                              Handler handler) {
+  SHIFTCERT_RETURN_IF_ERROR(options.Check());
+  auto server = std::make_unique<Server>(options, std::move(handler));
+  if (server->Listen()) return server;
+  return absl::UnavailableError(absl::StrCat("cannot listen on ", options.host, ":", options.port));
+}
+
+absl::Status HttpOptions::Check() const {
+  if (!token.empty() || IsLoopback(host)) return absl::OkStatus();
+  return absl::InvalidArgumentError(absl::StrCat(
+      "listening on ", host, " needs a token: set SHIFTCERT_TOKEN or pass --token-file"));
+}
+
+}  // namespace shiftcert::cli

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+
+namespace shiftcert::cli {
+
+struct HttpRequest {
+  std::string method;
+  std::string path;
+  std::string idempotency_key;
+  std::string body;
+};
+
+struct HttpResponse {
+  int status = 200;
+  std::string body;
+  std::string content_type = "application/json";
+};
+
+// {"error": message}
+HttpResponse HttpError(int status, std::string_view message);
+
+struct HttpOptions {
+  absl::Status Check() const;
+
+  std::string host = "127.0.0.1";
+  int port = 9464;  // 0 picks a free one.
+  // If set, every path but /healthz needs it. It must be set for any host but loopback.
+  std::string token;
+  int64_t max_body_bytes = 16 << 20;
+};
+
+// Answers from background threads for as long as it lives.
+class HttpServer {
+ public:
+  using Handler = std::function<HttpResponse(HttpRequest)>;
+  static absl::StatusOr<std::unique_ptr<HttpServer>> Start(const HttpOptions& options,
+                                                           Handler handler);
+  virtual ~HttpServer() = default;
+  virtual int port() const = 0;
+};
+
+}  // namespace shiftcert::cli

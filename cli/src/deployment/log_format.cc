@@ -1,0 +1,293 @@
+#include "deployment/log_format.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/strip.h>
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+#include <utility>
+
+#include "shiftcert/core/internal/status_macros.h"
+
+namespace shiftcert::cli {
+namespace {
+
+constexpr int kAbsent = -1;
+
+std::string Or(const std::string& name, const char* fallback) {
+  return name.empty() ? fallback : name;
+}
+
+absl::StatusOr<std::vector<double>> Probabilities(const TableBatch& batch, int column) {
+  SHIFTCERT_ASSIGN_OR_RETURN(std::vector<double> values, batch.Numbers(column));
+  const auto bad = std::ranges::find_if_not(values, [](double p) { return p >= 0 && p <= 1; });
+  if (bad == values.end()) return values;
+  return batch.Fault(column, bad - values.begin(),
+                     "be a probability in [0, 1], not a logit or a percentage");
+}
+
+absl::Status RequireAll(const LogBatch& log, int column, double Prediction::* field,
+                        std::string_view rule) {
+  const auto gap =
+      std::ranges::find_if(log.rows, [&](const Prediction& row) { return std::isnan(row.*field); });
+  if (gap == log.rows.end()) return absl::OkStatus();
+  return log.batch.Fault(column, gap - log.rows.begin(), rule);
+}
+
+absl::Status ReadNames(int column, bool required, std::string_view Prediction::* field,
+                       LogBatch& log) {
+  if (column == kAbsent) return absl::OkStatus();
+  const std::span<const std::string_view> text = log.batch.Text(column);
+  for (size_t i = 0; i < text.size(); ++i) {
+    if (required && text[i].empty()) return log.batch.Fault(column, i, "have a value");
+    log.rows[i].*field = PlainName(text[i]);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+// Positions in `columns`.
+struct LogFormat::Layout {
+  Wanted wanted;
+  std::vector<std::string> columns;
+  int id = kAbsent, window = kAbsent, time = kAbsent, label = kAbsent, segment = kAbsent;
+  int group = kAbsent, prediction = kAbsent, score = kAbsent, confidence = kAbsent;
+  std::vector<int> class_scores;
+  std::vector<double> classes;  // One for each of class_scores.
+
+  bool has_scores() const { return score != kAbsent || confidence != kAbsent || !classes.empty(); }
+};
+
+std::string_view PlainName(std::string_view text) {
+  if (text.size() < 2) return text;
+  if (text[0] == '\'' && absl::StrContains("=+-@", text[1])) return text.substr(1);
+  std::string_view digits = text;
+  return absl::ConsumeSuffix(&digits, ".0") && std::ranges::all_of(digits, absl::ascii_isdigit)
+             ? digits
+             : text;
+}
+
+std::vector<Prediction> AllRows(std::span<const LogBatch> batches) {
+  std::vector<Prediction> rows;
+  for (const LogBatch& log : batches) rows.insert(rows.end(), log.rows.begin(), log.rows.end());
+  return rows;
+}
+
+absl::Status LogBatch::At(size_t row, const absl::Status& why) const {
+  std::string_view message = why.message();
+  if (!absl::ConsumePrefix(&message, "Observe: ")) absl::ConsumePrefix(&message, "Label: ");
+  return {why.code(), absl::StrCat(batch.Where(row), ": ", message)};
+}
+
+LogFormat::LogFormat(ColumnNames names, const DeploymentOptions& options)
+    : names_(std::move(names)),
+      loss_(options.loss),
+      range_(options.loss_range),
+      classes_(names_.positive_class) {}
+
+TableOptions LogFormat::table_options() const {
+  return {.expected_columns = {Or(names_.id, "id"), Or(names_.window, "window"),
+                               Or(names_.score, "score"), Or(names_.prediction, "prediction"),
+                               Or(names_.label, "label"), Or(names_.loss, "loss")}};
+}
+
+absl::StatusOr<LogFormat::Layout> LogFormat::Resolve(const TableReader& table,
+                                                     const Wanted& wanted) {
+  Layout layout{.wanted = wanted};
+  absl::Status status;
+  // A column that the user named must be there, except labels, which may be yet to come.
+  const auto add = [&](Use use, const std::string& name, const std::string& role) {
+    const std::string column = Or(name, role.c_str());
+    const bool is_label = role == "label" || role == "loss";
+    if (use == Use::kIgnored) return kAbsent;
+    if (use == Use::kRequired || (!name.empty() && !is_label)) {
+      status.Update(table.Require(column, absl::StrCat("Name it with --", role, "-column")));
+    } else if (!is_label && !table.Has(column)) {
+      return kAbsent;
+    }
+    layout.columns.push_back(column);
+    return static_cast<int>(layout.columns.size()) - 1;
+  };
+  const auto if_named = [](bool on, const std::string& name) {
+    return on && !name.empty() ? Use::kRequired : Use::kIgnored;
+  };
+  layout.id = add(wanted.id, names_.id, "id");
+  const bool windowless = wanted.labels_only && !table.Has(Or(names_.window, "window"));
+  layout.window = add(windowless ? Use::kIgnored : wanted.window, names_.window, "window");
+  layout.time = add(wanted.time, names_.time, "time");
+  layout.label = loss_ == DeploymentLoss::kGiven ? add(wanted.label, names_.loss, "loss")
+                                                 : add(wanted.label, names_.label, "label");
+  layout.segment = add(if_named(!wanted.labels_only, names_.segment), names_.segment, "segment");
+  if (!wanted.output) return status.ok() ? absl::StatusOr<Layout>(layout) : status;
+
+  layout.group = add(if_named(true, names_.group), names_.group, "group");
+  if (loss_ == DeploymentLoss::kZeroOne || loss_ == DeploymentLoss::kGiven) {
+    layout.confidence = add(if_named(true, names_.confidence), names_.confidence, "confidence");
+    const std::string stem = Or(names_.score, "score");
+    std::vector<std::string> per_class;
+    for (const std::string& column : table.columns()) {
+      if (column.size() > stem.size() + 1 && absl::StartsWithIgnoreCase(column, stem) &&
+          absl::StrContains("_ ", column[stem.size()]) &&
+          ClassNames::NumberOf(column.substr(stem.size() + 1))) {
+        per_class.push_back(column);
+      }
+    }
+    if (layout.has_scores()) {
+      per_class.clear();
+    } else if (table.Has(stem) || per_class.size() < 2) {
+      per_class.clear();
+      layout.score =
+          add(reference_has_scores_ ? Use::kRequired : Use::kOptional, names_.score, "score");
+    }
+    for (const std::string& column : per_class) {
+      std::string_view rule;
+      const std::optional<double> number =
+          classes_.Read(column.substr(stem.size() + 1), false, wanted.reference, rule);
+      if (!number) {
+        return absl::InvalidArgumentError(
+            absl::StrCat(table.name(), ": the class of column '", column, "' must ", rule));
+      }
+      layout.classes.push_back(*number);
+      layout.class_scores.push_back(add(Use::kRequired, column, "score"));
+    }
+  }
+  const bool derivable = layout.score != kAbsent || !layout.classes.empty() ||
+                         (loss_ == DeploymentLoss::kGiven && layout.group != kAbsent);
+  layout.prediction =
+      add(derivable ? Use::kOptional : Use::kRequired, names_.prediction, "prediction");
+  if (wanted.reference) {
+    reference_has_scores_ = layout.has_scores();
+    reference_is_binary_ = layout.score != kAbsent;
+  }
+  return status.ok() ? absl::StatusOr<Layout>(layout) : status;
+}
+
+absl::Status LogFormat::ReadValues(const Layout& layout, int column, double Prediction::* field,
+                                   LogBatch& log) {
+  const bool is_class =
+      loss_ == DeploymentLoss::kZeroOne || (column == layout.prediction && layout.has_scores());
+  if (!is_class) {
+    SHIFTCERT_ASSIGN_OR_RETURN(const std::vector<double> values, log.batch.Numbers(column));
+    for (size_t i = 0; i < values.size(); ++i) log.rows[i].*field = values[i];
+    return absl::OkStatus();
+  }
+  const bool binary = layout.score != kAbsent || reference_is_binary_;
+  // A label outside the scored classes is a new class in deployment, but a slip in the reference.
+  const bool must_be_scored =
+      !layout.classes.empty() && (layout.wanted.reference || column == layout.prediction);
+  const std::span<const std::string_view> text = log.batch.Text(column);
+  for (size_t i = 0; i < text.size(); ++i) {
+    if (IsMissingCell(text[i])) continue;
+    std::string_view rule;
+    const auto number = classes_.Read(text[i], binary, layout.wanted.reference, rule);
+    if (!number) return log.batch.Fault(column, i, rule);
+    if (must_be_scored && std::ranges::count(layout.classes, *number) == 0) {
+      return log.batch.Fault(column, i, "be a class that has a score_<class> column");
+    }
+    log.rows[i].*field = *number;
+  }
+  return absl::OkStatus();
+}
+
+absl::Status LogFormat::ReadOutput(const Layout& layout, LogBatch& log) {
+  const bool predicted = layout.prediction != kAbsent;
+  if (predicted) {
+    SHIFTCERT_RETURN_IF_ERROR(ReadValues(layout, layout.prediction, &Prediction::value, log));
+    SHIFTCERT_RETURN_IF_ERROR(
+        RequireAll(log, layout.prediction, &Prediction::value, "have a value"));
+  }
+  if (const int column = std::max(layout.score, layout.confidence); column != kAbsent) {
+    SHIFTCERT_ASSIGN_OR_RETURN(const std::vector<double> scores, Probabilities(log.batch, column));
+    for (size_t i = 0; i < scores.size(); ++i) {
+      Prediction& row = log.rows[i];
+      if (!predicted) row.value = scores[i] >= 0.5;
+      row.confidence = column == layout.confidence || row.value == 1 ? scores[i] : 1 - scores[i];
+    }
+  }
+  for (size_t k = 0; k < layout.classes.size(); ++k) {
+    SHIFTCERT_ASSIGN_OR_RETURN(const std::vector<double> scores,
+                               Probabilities(log.batch, layout.class_scores[k]));
+    const double candidate = layout.classes[k];
+    for (size_t i = 0; i < scores.size(); ++i) {
+      Prediction& row = log.rows[i];
+      // Ties go to the lesser class, whatever the order of the columns.
+      const bool best =
+          k == 0 || std::pair(scores[i], -candidate) > std::pair(row.confidence, -row.value);
+      if (predicted ? row.value != candidate : !best) continue;
+      row.value = candidate;
+      row.confidence = scores[i];
+    }
+  }
+  return ReadNames(layout.group, false, &Prediction::group, log);
+}
+
+absl::Status LogFormat::ReadLabels(const Layout& layout, LogBatch& log) {
+  SHIFTCERT_RETURN_IF_ERROR(ReadValues(layout, layout.label, &Prediction::label, log));
+  for (size_t i = 0; i < log.rows.size() && loss_ == DeploymentLoss::kGiven; ++i) {
+    if (std::isnan(log.rows[i].label) || range_.Contains(log.rows[i].label)) continue;
+    return log.batch.Fault(layout.label, i,
+                           absl::StrCat("lie in [", range_.floor, ", ", range_.ceiling,
+                                        "], as set by --loss-floor and --loss-ceiling"));
+  }
+  // In a file of labels, an empty cell is a label still to come.
+  if (layout.wanted.label != Use::kRequired || layout.wanted.labels_only) return absl::OkStatus();
+  return RequireAll(log, layout.label, &Prediction::label, "have a label in every row");
+}
+
+absl::Status LogFormat::Read(TableReader& table, const Wanted& wanted, const Visitor& visit) {
+  SHIFTCERT_ASSIGN_OR_RETURN(const Layout layout, Resolve(table, wanted));
+  std::vector<Prediction> spare;
+  while (true) {
+    SHIFTCERT_ASSIGN_OR_RETURN(std::optional<TableBatch> batch, table.Next(layout.columns));
+    if (!batch) return absl::OkStatus();
+    LogBatch log{*std::move(batch), std::move(spare)};
+    log.rows.assign(log.batch.rows(), {.value = wanted.output ? Prediction::kUnknown : 0,
+                                       .window = wanted.labels_only ? "" : "all"});
+    SHIFTCERT_RETURN_IF_ERROR(ReadNames(layout.id, true, &Prediction::id, log));
+    SHIFTCERT_RETURN_IF_ERROR(
+        ReadNames(layout.window, !wanted.labels_only, &Prediction::window, log));
+    SHIFTCERT_RETURN_IF_ERROR(ReadNames(layout.segment, false, &Prediction::segment, log));
+    if (layout.time != kAbsent) {
+      SHIFTCERT_ASSIGN_OR_RETURN(const std::vector<double> times, log.batch.Times(layout.time));
+      for (size_t i = 0; i < times.size(); ++i) log.rows[i].time = times[i];
+      SHIFTCERT_RETURN_IF_ERROR(RequireAll(log, layout.time, &Prediction::time, "have a value"));
+    }
+    if (wanted.output) SHIFTCERT_RETURN_IF_ERROR(ReadOutput(layout, log));
+    if (layout.label != kAbsent) SHIFTCERT_RETURN_IF_ERROR(ReadLabels(layout, log));
+    SHIFTCERT_RETURN_IF_ERROR(visit(log));
+    spare = std::move(log.rows);
+  }
+}
+
+absl::Status LogFormat::Read(const std::string& path, const Wanted& wanted, const Visitor& visit) {
+  SHIFTCERT_ASSIGN_OR_RETURN(TableReader table, TableReader::Open(path, table_options()));
+  return Read(table, wanted, visit);
+}
+
+absl::StatusOr<std::vector<LogBatch>> LogFormat::ReadReference(const std::string& path) {
+  std::vector<LogBatch> batches;
+  std::set<double> predicted;
+  std::set<double> labelled;
+  SHIFTCERT_RETURN_IF_ERROR(
+      Read(path, {.label = Use::kRequired, .reference = true}, [&](LogBatch& log) {
+        for (size_t i = 0; i < log.rows.size() && loss_ == DeploymentLoss::kZeroOne; ++i) {
+          predicted.insert(log.rows[i].value);
+          labelled.insert(log.rows[i].label);
+        }
+        batches.push_back(log);
+        return absl::OkStatus();
+      }));
+  if (batches.empty()) return absl::InvalidArgumentError(absl::StrCat(path, " has no rows"));
+  if (labelled.size() > 1 && std::ranges::find_first_of(labelled, predicted) == labelled.end()) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        path, ": no class of column '", Or(names_.label, "label"),
+        "' is ever predicted; spell both columns alike, or name class 1 with --positive-class"));
+  }
+  return batches;
+}
+
+}  // namespace shiftcert::cli

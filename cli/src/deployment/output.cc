@@ -1,0 +1,114 @@
+#include "deployment/output.h"
+
+#include <absl/strings/escaping.h>
+#include <absl/strings/str_format.h>
+#include <unistd.h>
+
+#include <cmath>
+#include <iostream>
+#include <optional>
+
+#include "shiftcert/core/internal/status_macros.h"
+
+namespace shiftcert::cli {
+namespace {
+
+using internal::Json;
+
+Json OrNull(const std::optional<Certificate>& line) {
+  return line ? internal::CertificateJson(*line) : Json();
+}
+
+Json OrNull(std::optional<double> number) {
+  return number ? internal::JsonNumber(*number) : Json();
+}
+
+void AddRisk(const RiskReport& risk, Json& json) {
+  json["rows"] = risk.rows;
+  json["status"] = Name(risk.status);
+  json["basis"] = risk.basis() != nullptr ? Json(risk.basis()->claim().route) : Json();
+  json["lower_bound"] = OrNull(risk.lower_bound);
+  json["breaking_shift"] = OrNull(risk.breaking_shift);
+  json["harm_alarm"] = risk.harm_alarm;
+  json["withdrawn"] = risk.withdrawn;
+  json["refuted"] = risk.refuted;
+  json["drawn"] = risk.drawn;
+  json["missing_labels"] = risk.missing_labels;
+  json["unseen_rows"] = risk.unseen_rows;
+  json["audited"] = OrNull(risk.audited);
+  json["transferred"] = OrNull(risk.transferred);
+  json["forecast"] = OrNull(risk.forecast);
+}
+
+// Rounded up, as a bound must be.
+std::string Cell(const std::optional<Certificate>& line, const char* absent = "-") {
+  return line ? absl::StrFormat("%.4f", std::ceil(line->bound() * 1e4 - 1e-9) / 1e4) : absent;
+}
+
+void PrintRow(const std::string& name, const RiskReport& risk) {
+  std::cout << absl::StrFormat(
+      "%-24s %10d %11s %13s %10s  %s%s\n", Printable(name), risk.rows, Cell(risk.audited),
+      Cell(risk.transferred, risk.withdrawn ? "withdrawn" : "-"), Cell(risk.forecast),
+      Name(risk.status), risk.harm_alarm ? ", harm alarm" : "");
+}
+
+}  // namespace
+
+void OutputFlags::AddTo(CLI::App& command) {
+  CLI::Option* as_json = command.add_flag("--json", json, "Print JSON, as a pipe gets by default");
+  command.add_flag("--table", table, "Print a table, as a terminal gets")->excludes(as_json);
+}
+
+bool OutputFlags::AsJson() const { return json || (!table && ::isatty(STDOUT_FILENO) == 0); }
+
+std::string Printable(std::string_view text) { return absl::Utf8SafeCHexEscape(text); }
+
+Json WindowJson(const WindowReport& report) {
+  Json json{{"format", "shiftcert.window"}, {"format_version", 1}, {"window", report.window}};
+  AddRisk(report.all, json);
+  json["segments"] = Json::array();
+  for (const RiskReport& segment : report.segments) {
+    if (segment.rows == 0) continue;
+    Json part{{"segment", segment.segment}};
+    AddRisk(segment, part);
+    json["segments"].push_back(std::move(part));
+  }
+  return json;
+}
+
+Json RequestJson(const LabelRequest& request) {
+  return {{"id", request.id},
+          {"window", request.window},
+          {"segment", request.segment},
+          {"probability", request.probability},
+          {"provisional", request.provisional}};
+}
+
+absl::StatusOr<Exit> PrintWindows(const DeploymentMonitor& monitor, const OutputFlags& output) {
+  const bool as_json = output.AsJson();
+  constexpr char kHeading[] = "%-24s %10s %11s %13s %10s  %s\n";
+  if (!as_json) {
+    std::cout << absl::StrFormat(kHeading, "", "", "audited", "transferred", "forecast", "")
+              << absl::StrFormat(kHeading, "window", "rows", "(certified)", "(conditional)",
+                                 "(estimate)", "status");
+  }
+  bool any = false;
+  bool all_ok = true;
+  const auto print = [&](const WindowReport& report) {
+    any = true;
+    all_ok = all_ok && report.all.status == WindowStatus::kOk;
+    if (as_json) std::cout << internal::Dump(WindowJson(report)) << '\n';
+    if (!as_json) PrintRow(report.window, report.all);
+    for (const RiskReport& segment : report.segments) {
+      if (segment.rows == 0) continue;
+      all_ok = all_ok && segment.status == WindowStatus::kOk;
+      if (!as_json) PrintRow("  " + segment.segment, segment);
+    }
+  };
+  SHIFTCERT_RETURN_IF_ERROR(monitor.ForEachReport(print));
+  if (!any) print({.window = "all"});
+  if (!std::cout.flush()) return absl::UnavailableError("cannot write to standard output");
+  return all_ok || !monitor.options().limit ? Exit::kFine : Exit::kCheckFailed;
+}
+
+}  // namespace shiftcert::cli

@@ -1,0 +1,141 @@
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_cat.h>
+#include <fcntl.h>
+#include <sys/file.h>
+
+#include <cerrno>
+#include <csignal>
+#include <cstdlib>
+#include <iostream>
+#include <set>
+
+#include "command.h"
+#include "deployment/commands.h"
+#include "deployment/service.h"
+#include "shiftcert/core/internal/files.h"
+#include "shiftcert/core/internal/status_macros.h"
+
+namespace shiftcert::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct ServeFlags {
+  MonitorFlags monitor;
+  ServiceOptions service;
+  HttpOptions http;
+  std::string token_file;
+  std::string grace = "60s";
+  int poll_milliseconds = 500;
+};
+
+absl::StatusOr<std::string> TokenOf(const ServeFlags& flags) {
+  const char* variable = std::getenv("SHIFTCERT_TOKEN");
+  if (variable == nullptr && flags.token_file.empty()) return "";
+  std::string token = variable != nullptr ? variable : "";
+  if (!flags.token_file.empty()) {
+    SHIFTCERT_ASSIGN_OR_RETURN(token, internal::ReadFile(flags.token_file, 4096));
+  }
+  absl::StripAsciiWhitespace(&token);
+  if (token.size() >= 16) return token;
+  return absl::InvalidArgumentError("the token must have at least 16 characters");
+}
+
+// Held until the process ends, however it ends.
+absl::Status TakeOver(const fs::path& state) {
+  const std::string lock = state.string() + ".lock";
+  const int file = ::open(lock.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+  if (file < 0) return absl::ErrnoToStatus(errno, "cannot write " + lock);
+  if (::flock(file, LOCK_EX | LOCK_NB) != 0) {
+    return absl::UnavailableError("another server is using " + state.string());
+  }
+  // A kill during a save leaves its draft, <state>.<process>.<count>.tmp.
+  const std::string stem = state.filename().string() + ".";
+  std::error_code ignored;
+  for (const auto& entry : fs::directory_iterator(fs::absolute(state).parent_path(), ignored)) {
+    const std::string name = entry.path().filename();
+    if (!name.starts_with(stem) || !name.ends_with(".tmp")) continue;
+    const std::string middle = fs::path(name.substr(stem.size())).stem();
+    if (std::ranges::count(middle, '.') == 1 &&
+        middle.find_first_not_of("0123456789.") == std::string::npos) {
+      fs::remove(entry.path(), ignored);
+    }
+  }
+  return absl::OkStatus();
+}
+
+// Positions are saved by path, so each file must have one spelling and be named once.
+absl::Status NormalisePaths(std::vector<std::string>& paths) {
+  std::set<std::string> seen;
+  for (std::string& path : paths) {
+    path = fs::absolute(path).lexically_normal();
+    if (!seen.insert(path).second) return absl::InvalidArgumentError(path + " is followed twice");
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Exit> Serve(ServeFlags flags) {
+  // Blocked before any thread starts, so that only the loop below sees them.
+  sigset_t stop;
+  sigemptyset(&stop);
+  sigaddset(&stop, SIGINT);
+  sigaddset(&stop, SIGTERM);
+  pthread_sigmask(SIG_BLOCK, &stop, nullptr);
+  std::signal(SIGXFSZ, SIG_IGN);  // A file size limit then fails a write, as a full disk does.
+
+  SHIFTCERT_ASSIGN_OR_RETURN(flags.http.token, TokenOf(flags));
+  SHIFTCERT_RETURN_IF_ERROR(flags.http.Check());
+  SHIFTCERT_ASSIGN_OR_RETURN(flags.monitor.options.windows.grace_seconds,
+                             ParseSeconds("--grace", flags.grace));
+  SHIFTCERT_RETURN_IF_ERROR(NormalisePaths(flags.service.prediction_files));
+  SHIFTCERT_RETURN_IF_ERROR(NormalisePaths(flags.service.label_files));
+  flags.service.max_table_bytes = std::max<int64_t>(8 << 20, 4 * flags.http.max_body_bytes);
+  SHIFTCERT_ASSIGN_OR_RETURN(Job job, Job::From(flags.monitor));
+  SHIFTCERT_RETURN_IF_ERROR(TakeOver(flags.service.state));
+  SHIFTCERT_ASSIGN_OR_RETURN(const auto service, Service::Start(std::move(job), flags.service));
+  SHIFTCERT_ASSIGN_OR_RETURN(const auto server,
+                             HttpServer::Start(flags.http, [&](HttpRequest request) {
+                               return service->Answer(std::move(request));
+                             }));
+  std::cerr << absl::StrCat("shiftcert: listening on ", flags.http.host, ":", server->port(), "\n");
+  while (true) {
+    const int64_t wait = service->Poll() ? 0 : flags.poll_milliseconds;
+    const timespec pause{wait / 1000, wait % 1000 * 1'000'000};
+    if (sigtimedwait(&stop, nullptr, &pause) > 0) return Exit::kFine;
+  }
+}
+
+}  // namespace
+
+void AddServeCommand(CLI::App& app) {
+  CLI::App& command = *app.add_subcommand("serve", "Monitor live traffic, with Prometheus metrics");
+  const auto flags = std::make_shared<ServeFlags>();
+  Windowing& windows = flags->monitor.options.windows;
+  command
+      .add_option("--state", flags->service.state, "Resumed if it exists, and saved at each change")
+      ->required()
+      ->type_name("FILE");
+  flags->monitor.AddTo(command)->required();
+  flags->monitor.AddAuditPlanTo(command);
+  command.add_option("--follow", flags->service.prediction_files, "A growing prediction log");
+  command.add_option("--follow-labels", flags->service.label_files, "A growing file of labels");
+  command.add_option("--poll-milliseconds", flags->poll_milliseconds, "For followed files [500]")
+      ->check(CLI::Range(1, 3'600'000));
+  command
+      .add_flag("--arrival-time", flags->service.arrival_time, "Time rows by this machine's clock")
+      ->needs("--window-time");
+  command.add_option("--grace", flags->grace, "How long a time window waits for late rows [60s]");
+  command.add_option("--open-windows", windows.open_names, "Named windows open at once [1]");
+  command.add_option("--keep-windows", windows.kept, "Closed windows that still take labels [48]");
+  command.add_option("--label-wait", windows.label_wait,
+                     "Windows that metrics wait for labels [2]");
+  command.add_option("--host", flags->http.host, "Any but loopback needs a token [127.0.0.1]");
+  command.add_option("--port", flags->http.port, "0 picks a free one [9464]")
+      ->check(CLI::Range(0, 65'535));
+  command.add_option("--token-file", flags->token_file, "A bearer token; or set SHIFTCERT_TOKEN");
+  command.add_option("--max-body-bytes", flags->http.max_body_bytes, "[16777216]")
+      ->check(CLI::Range(1, 1 << 30));
+  OnRun(command, [flags] { return Serve(*flags); });
+}
+
+}  // namespace shiftcert::cli

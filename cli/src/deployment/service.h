@@ -1,0 +1,81 @@
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <deque>
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "deployment/flags.h"
+#include "deployment/followed_file.h"
+#include "deployment/http_server.h"
+#include "shiftcert/report/internal/json_values.h"
+
+namespace shiftcert::cli {
+
+struct ServiceOptions {
+  std::string state;
+  std::vector<std::string> prediction_files;
+  std::vector<std::string> label_files;
+  bool arrival_time = false;
+  int64_t max_table_bytes = 0;
+};
+
+// A monitor fed over HTTP and from files. Each change is on disk, with the place it came from,
+// before anybody can see it; a change that cannot be saved is undone.
+class Service {
+ public:
+  static absl::StatusOr<std::unique_ptr<Service>> Start(Job job, ServiceOptions options);
+  Service(Job job, ServiceOptions options, DeploymentMonitor monitor);
+
+  // From any thread.
+  HttpResponse Answer(HttpRequest request);
+  // From one thread: reads the followed files and closes windows whose time is up. True if more is
+  // ready.
+  bool Poll();
+
+ private:
+  enum class Feed { kPredictions, kLabels };
+
+  // Saved as the monitor's bookmark.
+  struct Progress {
+    std::map<std::string, FilePosition> files;
+    std::deque<std::string> request_keys;
+    int64_t unreadable_lines = 0;
+  };
+
+  // All of these need the lock.
+  absl::Status Parse(Feed feed, const std::string& name, std::string bytes, int64_t row_offset,
+                     std::vector<LogBatch>& batches);
+  void ParseSkippingBadLines(Feed feed, const std::string& name, const std::string& header,
+                             std::string_view lines, int64_t lines_before,
+                             std::vector<LogBatch>& batches);
+  internal::Json Apply(Feed feed, const std::vector<LogBatch>& batches);
+  absl::Status Commit();
+  absl::Status AdoptBookmark();
+  HttpResponse Post(HttpRequest request);
+  HttpResponse Get(const std::string& path);
+  void NoteTrouble(const std::string& source, const absl::Status& status);
+
+  // These take the lock.
+  absl::StatusOr<FollowedFile::Lines> Peek(FollowedFile& file);
+  bool Take(Feed feed, const FollowedFile& file, const absl::StatusOr<FollowedFile::Lines>& lines);
+
+  const ServiceOptions options_;
+  std::vector<FollowedFile> prediction_files_;
+  std::vector<FollowedFile> label_files_;
+
+  std::mutex mutex_;
+  Job job_;
+  DeploymentMonitor monitor_;
+  Progress progress_;
+  std::map<std::string, std::string> troubles_;  // By source.
+  bool out_of_step_ = false;  // Memory holds what the disk does not, and could not be reloaded.
+};
+
+}  // namespace shiftcert::cli

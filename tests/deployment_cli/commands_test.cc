@@ -1,0 +1,189 @@
+#include <absl/strings/str_replace.h>
+
+#include "logs.h"
+
+namespace shiftcert::test {
+namespace {
+
+using Certify = LogTest;
+using Backtest = LogTest;
+using Audit = LogTest;
+using Merge = LogTest;
+
+TEST_F(Certify, PrintsThreeLinesPerWindowAndExitsByTheLimit) {
+  const std::string log =
+      kHeader + Rows(0, 500, "mon") + Rows(500, 1000, "tue", false) + Rows(1500, 500, "mon");
+  const Outcome outcome = Command("certify", log, {"--limit", "0.4", "--json"});
+  EXPECT_EQ(outcome.status, 0) << outcome.err;
+  const std::vector<Json> windows = JsonLines(outcome.out);
+  ASSERT_EQ(windows.size(), 2);
+  EXPECT_EQ(windows[0]["rows"], 1000);
+  EXPECT_EQ(windows[0]["audited"]["bound"], 0.2);
+  EXPECT_EQ(windows[0]["audited"]["grade"], "certified");
+  EXPECT_EQ(windows[1]["window"], "tue");
+  EXPECT_EQ(windows[1]["audited"], nullptr);
+  EXPECT_EQ(windows[1]["basis"], "transferred");
+  EXPECT_EQ(windows[1]["transferred"]["grade"], "conditional");
+  EXPECT_EQ(windows[1]["forecast"]["grade"], "estimate");
+  const Outcome strict = Command("certify", log, {"--limit", "0.19", "--table"});
+  EXPECT_EQ(strict.status, 1);
+  EXPECT_THAT(strict.out, Mentions("0.2000", "over_limit", "unproven"));
+}
+
+TEST_F(Certify, ALogWithNoRowsHasInsufficientData) {
+  const Outcome outcome = Command("certify", kHeader, {"--limit", "0.5"});
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_EQ(Json::parse(outcome.out)["status"], "insufficient_data");
+}
+
+TEST_F(Certify, ReadsLabelsHoweverTheyAreSpelled) {
+  const std::string log = kHeader + Rows(0, 200, "w");
+  const auto spelled = [&](std::string_view one, std::string_view zero) {
+    return absl::StrReplaceAll(log, {{",1,north", absl::StrCat(",", one, ",north")},
+                                     {",1,south", absl::StrCat(",", one, ",south")},
+                                     {",0,north", absl::StrCat(",", zero, ",north")},
+                                     {",0,south", absl::StrCat(",", zero, ",south")}});
+  };
+  const std::string expected = Command("certify", log).out;
+  EXPECT_EQ(Command("certify", spelled("yes", "no")).out, expected);
+  EXPECT_EQ(Command("certify", spelled("True", "False")).out, expected);
+  EXPECT_EQ(Command("certify", spelled("1.0", "0.0")).out, expected);
+  EXPECT_EQ(Command("certify", spelled("spam", "ham"), {"--positive-class", "Spam"}).out, expected);
+  const Outcome unnamed = Command("certify", spelled("spam", "ham"));
+  EXPECT_EQ(unnamed.status, 2);
+  EXPECT_THAT(unnamed.err, Mentions("column 'label'", "--positive-class"));
+}
+
+TEST_F(Certify, NamesBadInput) {
+  const auto error = [&](const std::string& log, const Words& flags = {}) {
+    const Outcome outcome = Command("certify", log, flags);
+    EXPECT_EQ(outcome.status, 2);
+    EXPECT_EQ(outcome.out, "");
+    return outcome.err;
+  };
+  EXPECT_THAT(error("score\n0.5\n-1.7\n"), Mentions("row 3", "column 'score'", "-1.7", "logit"));
+  EXPECT_THAT(error("score\n87\n"), Mentions("row 2", "column 'score'", "87", "percentage"));
+  EXPECT_THAT(error("p\n0.5\n"), Mentions("no column 'score'", "--score-column"));
+  EXPECT_THAT(error("window,score\n,0.5\n"), Mentions("row 2", "column 'window'"));
+  EXPECT_THAT(error("score\n0.5\n", {"--loss", "absolute"}), Mentions("--loss-ceiling"));
+  EXPECT_THAT(error("score\n0.5\n", {"--delta", "2"}), Mentions("delta", "2"));
+  EXPECT_THAT(error("score\n0.5\n", {"--window-time", "soon"}), Mentions("--window-time", "soon"));
+  EXPECT_THAT(error("score\n0.5\n", {"--label-column", "y"}), Mentions("no column 'y'"));
+}
+
+TEST_F(Certify, TakesClassesRegressionAndALossOfOnesOwn) {
+  const auto risk = [&](const std::string& log, const Words& flags) {
+    reference = folder.Write("other.csv", log);
+    const Outcome outcome = Command("certify", log, flags);
+    return outcome.status == 0 ? Json::parse(outcome.out)["audited"]["bound"].dump() : outcome.err;
+  };
+  EXPECT_EQ(risk("score_cat,score_dog,score_red fox,label\n.7,.2,.1,cat\n.1,.8,.1,Dog\n"
+                 ".2,.2,.6,red fox\n.5,.3,.2,dog\n",
+                 {}),
+            "0.25");
+  EXPECT_THAT(risk("score_a,score_b,label\n.7,.3,c\n", {}), Mentions("row 2", "score_<class>"));
+  EXPECT_THAT(risk("prediction,label\n0,cat\n1,dog\n", {}), Mentions("--positive-class"));
+  const std::string counts = "prediction,label,cost\n10.5,12.5,1\n3,100,4\n";
+  EXPECT_EQ(risk(counts, {"--loss", "absolute", "--loss-ceiling", "8"}), "5.0");
+  EXPECT_EQ(risk(counts, {"--loss", "squared", "--loss-ceiling", "8"}), "6.0");
+  EXPECT_EQ(risk(counts, {"--loss-column", "cost", "--loss-ceiling", "4"}), "2.5");
+  EXPECT_THAT(risk(counts, {"--loss-column", "cost", "--loss-ceiling", "3"}),
+              Mentions("row 3", "[0, 3]"));
+  EXPECT_THAT(risk(counts, {}), Mentions("regression", "--loss"));
+}
+
+TEST_F(Certify, MakesWindowsByTimeOrRows) {
+  const std::string log =
+      "score,time\n0.1,2024-03-02 00:30+01:00\n0.9,2024-03-02\n0.2,2024-03-01\n";
+  const std::vector<Json> days = JsonLines(Command("certify", log, {"--window-time", "1d"}).out);
+  ASSERT_EQ(days.size(), 2);
+  EXPECT_EQ(days[0]["window"], "2024-03-01T00:00:00Z");
+  EXPECT_EQ(days[0]["rows"], 2);
+  EXPECT_EQ(JsonLines(Command("certify", log, {"--window-rows", "2"}).out).at(1)["rows"], 1);
+}
+
+TEST_F(Backtest, ScoresEachLineWithTheLabelsHidden) {
+  const std::string log =
+      kHeader + Rows(0, 1000, "1") + Rows(0, 1000, "2", true, 2) + Rows(0, 1000, "3", true, 2);
+  const auto replay = [&](const std::string& labels) {
+    return Json::parse(Command("backtest", log, {"--labels", labels, "--seed", "1"}).out);
+  };
+  const Json none = replay("none");
+  EXPECT_EQ(none["windows"][1]["realised_risk"], 0.5);
+  EXPECT_EQ(none["windows"][2]["bound"], none["windows"][0]["bound"]);
+  EXPECT_EQ(none["coverage"], 1.0 / 3);
+  EXPECT_NEAR(none["mean_slack"].get<double>(), none["windows"][0]["bound"].get<double>() - 0.4,
+              1e-12);
+  const Json late = replay("late");
+  EXPECT_LT(late["windows"][1]["bound"], 0.5);
+  EXPECT_GT(late["windows"][2]["bound"], 0.5);
+  const Json audit = replay("audit:0.2");
+  EXPECT_NEAR(audit["mean_slack"].get<double>(), 0.05, 0.045);
+  EXPECT_EQ(audit["windows"][2]["withdrawn"], true);
+  EXPECT_THAT(Command("backtest", log, {"--labels", "audit:5"}).err, Mentions("audit:5"));
+  EXPECT_THAT(Command("backtest", kHeader + Rows(0, 5, "1", false), {"--labels", "none"}).err,
+              Mentions("row 2", "column 'label'"));
+}
+
+TEST_F(Audit, ASheetGoesOutAndComesBackFilledIn) {
+  const std::string log = kHeader + Rows(0, 1000, "w", false);
+  const std::string plan = folder.Path("plan");
+  const Outcome sheet =
+      Shiftcert({"audit", "--plan", plan, "--max-labels", "200", "--deploy", "-"}, log);
+  EXPECT_EQ(Command("audit", log, {"--plan", plan}).out, sheet.out);
+  EXPECT_THAT(Command("audit", log, {"--plan", plan, "--rate", "0.5"}).err,
+              Mentions("another plan"));
+  const Words lines = absl::StrSplit(sheet.out, '\n', absl::SkipEmpty());
+  ASSERT_EQ(lines.size(), 201);
+  EXPECT_THAT(lines[1], ::testing::EndsWith(",w,,0.2,"));
+  std::string filled = lines[0] + "\n" + lines[1] + "\n";
+  int errors = 1;
+  for (size_t i = 2; i < lines.size(); ++i) {
+    absl::StrAppend(&filled, lines[i], LabelOf(std::stoi(lines[i])), "\n");
+    errors += std::stoi(lines[i]) % 5 == 0;
+  }
+  const std::string labels = folder.Write("labels.csv", filled);
+  const Json window =
+      Json::parse(Command("certify", log, {"--audit", plan, "--labels", labels}).out);
+  EXPECT_EQ(window["missing_labels"], 1);
+  EXPECT_NEAR(window["audited"]["bound"].get<double>(), errors / 200.0 + 0.046, 0.01);
+  EXPECT_EQ(Json::parse(Command("certify", log, {"--labels", labels}).out)["audited"], nullptr);
+  EXPECT_THAT(
+      Command("certify", log, {"--labels", folder.Write("twice.csv", "id,label\n7,1\n7,0\n")}).err,
+      Mentions("row 3", "'7'", "two different labels"));
+  EXPECT_THAT(Command("certify", log + Rows(7, 1, "next", false),
+                      {"--labels", folder.Write("one.csv", "id,label\n7,1\n")})
+                  .err,
+              Mentions("'7'", "recurs"));
+}
+
+TEST_F(Audit, IdsStayTextInASpreadsheet) {
+  const std::string log = "id,score\n\"=A1,\"\"x\"\"\",0.9\n";
+  const std::string plan = folder.Path("plan");
+  const std::string sheet = Command("audit", log, {"--plan", plan, "--rate", "1"}).out;
+  EXPECT_THAT(sheet, Mentions("\n\"'=A1,\"\"x\"\"\",all"));
+  const std::string labels = folder.Write("labels.csv", sheet.substr(0, sheet.size() - 1) + "1");
+  EXPECT_EQ(Json::parse(Command("certify", log, {"--labels", labels}).out)["audited"]["bound"], 0);
+}
+
+TEST_F(Audit, SaysHowManyLabelsATargetNeeds) {
+  EXPECT_EQ(Shiftcert({"audit", "--expected-risk", "0", "--margin", "0.01", "--json"}).out,
+            "{\"labels\":299}\n");
+}
+
+TEST_F(Merge, ShardsGiveTheResultOfOneProcess) {
+  const std::string first = Rows(0, 300, "1") + Rows(300, 200, "2", false);
+  const std::string second = Rows(500, 400, "2") + Rows(900, 100, "3");
+  ASSERT_EQ(Shiftcert({"audit", "--plan", folder.Path("plan"), "--rate", "0.2"}).status, 0);
+  const Words flags{"--audit", folder.Path("plan"), "--segment-column", "region"};
+  Command("certify", kHeader + first, Join(flags, {"--save-state", folder.Path("a")}));
+  Command("certify", kHeader + second, Join(flags, {"--save-state", folder.Path("b")}));
+  const Outcome merged = Shiftcert({"merge", folder.Path("b"), folder.Path("a"), "--close"});
+  EXPECT_EQ(JsonLines(merged.out).size(), 3);
+  EXPECT_TRUE(merged.out == Command("certify", kHeader + first + second, flags).out);
+  EXPECT_THAT(Shiftcert({"merge", folder.Path("a"), folder.Path("b")}).err, Mentions("--close"));
+  EXPECT_EQ(Shiftcert({"merge", folder.Path("a"), folder.Path("a")}).status, 2);
+}
+
+}  // namespace
+}  // namespace shiftcert::test

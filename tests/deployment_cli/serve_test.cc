@@ -1,0 +1,215 @@
+#include <absl/strings/str_replace.h>
+
+#include <atomic>
+#include <chrono>
+#include <fstream>
+#include <thread>
+
+#include "logs.h"
+#include "support/http.h"
+#include "support/prometheus.h"
+
+namespace shiftcert::test {
+namespace {
+
+template <class Condition>
+bool Eventually(Condition holds) {
+  for (int attempt = 0; attempt < 3000 && !holds(); ++attempt) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  }
+  return holds();
+}
+
+class Serve : public LogTest {
+ protected:
+  Words Arguments(const Words& flags) const {
+    return Join({"serve", "--reference", reference, "--state", folder.Path("state"), "--port", "0",
+                 "--poll-milliseconds", "10"},
+                flags);
+  }
+
+  // Kills the server before, if there is one.
+  void Start(const Words& flags = {}, const Words& launcher = {}) {
+    if (server) server->Stop(SIGKILL);
+    server.emplace(Join(Join(launcher, {ProgramPath("shiftcert")}), Arguments(flags)));
+    constexpr std::string_view kReady = "listening on 127.0.0.1:";
+    if (!Eventually([&] { return server->err().find(kReady) != std::string::npos; })) {
+      throw std::runtime_error(server->err());
+    }
+    port = std::stoi(server->err().substr(server->err().find(kReady) + kReady.size()));
+  }
+
+  Words Auditing(const char* rate) const {
+    Shiftcert({"audit", "--plan", folder.Path("plan"), "--rate", rate, "--seed", "1"});
+    return {"--audit", folder.Path("plan")};
+  }
+
+  Reply Post(const std::string& what, const std::string& body = "",
+             const Fields& headers = {}) const {
+    // What curl sends unless told otherwise.
+    return HttpPost(port, "/v1/" + what, body, "application/x-www-form-urlencoded", headers);
+  }
+
+  double Metric(const std::string& series) const {
+    const std::string text = HttpGet(port, "/metrics").body;
+    const size_t at = text.find("\n" + series + " ");
+    return at == std::string::npos ? -1 : std::stod(text.substr(at + series.size() + 2));
+  }
+  bool Reaches(double rows) const {
+    return Eventually([&] { return Metric("shiftcert_rows_total") == rows; });
+  }
+
+  void Append(const char* name, const std::string& text) const {
+    std::ofstream(folder.Path(name), std::ios::app) << text;
+  }
+
+  std::optional<Process> server;
+  int port = 0;
+};
+
+TEST_F(Serve, TakesPredictionsAndLabelsAndAgreesWithCertify) {
+  const Words audit = Auditing("0.2");
+  Start(audit);
+  EXPECT_EQ(HttpGet(port, "/healthz").status, 200);
+  const Json answer = Json::parse(Post("predictions", kHeader + Rows(0, 1000, "w", false)).body);
+  EXPECT_EQ(answer["accepted"], 1000);
+  EXPECT_EQ(HttpGet(port, "/v1/certificate").status, 404);
+  EXPECT_EQ(Post("close").status, 200);
+  std::string labels;
+  for (const Json& request : JsonLines(HttpGet(port, "/v1/audit").body)) {
+    const int id = std::stoi(request["id"].get<std::string>());
+    labels += Json{{"id", id}, {"label", LabelOf(id) == 1}}.dump() + "\n";
+  }
+  EXPECT_EQ(Json::parse(Post("labels", labels).body)["accepted"], answer["drawn"].size());
+  const Outcome batch = Command("certify", kHeader + Rows(0, 1000, "w", false),
+                                Join(audit, {"--labels", folder.Write("labels", labels)}));
+  EXPECT_TRUE(HttpGet(port, "/v1/certificate").body == batch.out);
+  EXPECT_TRUE(HttpGet(port, "/v1/windows").body == batch.out);
+  EXPECT_THAT(Post("predictions", kHeader + Rows(5000, 1, "w")).body,
+              Mentions("row 2", "has closed"));
+  EXPECT_THAT(Shiftcert(Arguments(audit)).err, Mentions("another server"));
+  EXPECT_EQ(server->Stop().status, 0);
+}
+
+TEST_F(Serve, CountsNothingOfABadRequest) {
+  Start({"--max-body-bytes", "5000", "--window-time", "1h"});
+  const Reply bad = Post("predictions", "score,time\n0.5,2024-01-01\n7,2024-01-01\n");
+  EXPECT_EQ(bad.status, 400);
+  EXPECT_THAT(bad.body, Mentions("row 3", "score"));
+  EXPECT_THAT(Post("predictions", "score,time\n0.5,2999-01-01\n").body, Mentions("future"));
+  EXPECT_EQ(Post("predictions", std::string(5001, 'x')).status, 413);
+  EXPECT_EQ(Post("predictions").status, 400);
+  EXPECT_EQ(Post("nothing").status, 404);
+  EXPECT_EQ(Post("close", "", {{"Origin", "http://localhost"}}).status, 403);
+  EXPECT_EQ(Metric("shiftcert_rows_total"), 0);
+}
+
+TEST_F(Serve, NeedsATokenBeyondLoopbackAndThenChecksIt) {
+  // The reference is absent too, so that nothing could listen even if this check failed.
+  const Outcome open = Shiftcert({"serve", "--reference", folder.Path("absent"), "--state",
+                                  folder.Path("state"), "--host", "0.0.0.0"});
+  EXPECT_EQ(open.status, 2);
+  EXPECT_THAT(open.err, Mentions("needs a token"));
+  Start({"--token-file", folder.Write("token", "sixteen-or-more-letters\n")});
+  EXPECT_EQ(HttpGet(port, "/healthz").status, 200);
+  EXPECT_EQ(HttpGet(port, "/metrics").status, 401);
+  EXPECT_EQ(Post("close", "", {{"Authorization", "Bearer sixteen-or-more-letter"}}).status, 401);
+  EXPECT_EQ(Post("close", "", {{"Authorization", "Bearer sixteen-or-more-letters"}}).status, 200);
+}
+
+TEST_F(Serve, KillsLoseNothingAcknowledgedAndRetriesCountOnce) {
+  std::atomic<int> acknowledged = 0;
+  const auto send = [&](int batch) {
+    return Post("predictions", kHeader + Rows(10 * batch, 10, "w"),
+                {{"Idempotency-Key", absl::StrCat(batch)}});
+  };
+  for (int life = 1; life <= 4; ++life) {
+    Start();
+    EXPECT_GE(Metric("shiftcert_rows_total"), 10 * acknowledged);
+    const int goal = acknowledged + 3;
+    std::jthread sender([&] {
+      while (send(acknowledged).status == 200) ++acknowledged;
+    });
+    EXPECT_TRUE(Eventually([&] { return acknowledged >= goal; }));
+    server->Stop(SIGKILL);
+    server.reset();
+  }
+  Start();
+  EXPECT_EQ(send(acknowledged).status, 200);
+  EXPECT_THAT(send(acknowledged - 1).body, Mentions("duplicate"));
+  EXPECT_EQ(Metric("shiftcert_rows_total"), 10 * (acknowledged + 1));
+}
+
+TEST_F(Serve, AFullDiskUndoesTheRequest) {
+  const Words audit = Auditing("1");
+  Start(audit, {"sh", "-c", "ulimit -f 16; exec \"$@\"", "sh"});
+  EXPECT_EQ(Post("predictions", kHeader + Rows(0, 10, "w")).status, 200);
+  const std::string large = kHeader + Rows(10, 1000, "w");
+  EXPECT_EQ(Post("predictions", large, {{"Idempotency-Key", "k"}}).status, 507);
+  EXPECT_EQ(Metric("shiftcert_rows_total"), 10);
+  Start(audit);
+  EXPECT_EQ(Json::parse(Post("predictions", large, {{"Idempotency-Key", "k"}}).body)["accepted"],
+            1000);
+  EXPECT_EQ(Metric("shiftcert_rows_total"), 1010);
+}
+
+TEST_F(Serve, FollowsFilesAcrossHalfLinesKillsAndRotation) {
+  const Words flags = Join(
+      Auditing("1"), {"--follow", folder.Path("log"), "--follow-labels", folder.Path("labels")});
+  Start(flags);
+  EXPECT_TRUE(Eventually([&] { return HttpGet(port, "/healthz").status == 503; }));
+  Append("labels", "");
+  Append("log", kHeader + Rows(0, 50, "w", false) + "50,w,0.");
+  EXPECT_TRUE(Reaches(50));
+  Start(flags);
+  Append("log", "25,0,,north\n51,w,nonsense,0,,north\n" + Rows(52, 9, "w", false));
+  EXPECT_TRUE(Reaches(60));
+  EXPECT_EQ(Metric("shiftcert_unreadable_lines_total"), 1);
+  EXPECT_THAT(server->err(), Mentions("row 53", "nonsense"));
+  Append("log", Rows(100, 5, "w", false));
+  std::filesystem::rename(folder.Path("log"), folder.Path("log.1"));
+  Append("log", "{\"id\":200,\"window\":\"w\",\"score\":0.9}\n");
+  Append("labels", "id,label\n200,1\n0,1\n");
+  EXPECT_TRUE(Reaches(66));
+  EXPECT_TRUE(Eventually([&] { return JsonLines(HttpGet(port, "/v1/audit").body).size() == 64; }));
+  EXPECT_EQ(Metric("shiftcert_refused_rows_total{reason=\"repeated\"}"), 0);
+  EXPECT_EQ(HttpGet(port, "/healthz").status, 200);
+}
+
+TEST_F(Serve, ClosesWindowsByTheClock) {
+  Start({"--window-time", "100ms", "--grace", "0s", "--arrival-time"});
+  EXPECT_EQ(Post("predictions", "score\n0.9\n").status, 200);
+  EXPECT_TRUE(Eventually([&] { return Metric("shiftcert_windows_total") == 1; }));
+}
+
+TEST(AlertRules, PassTheirTests) {
+  const Outcome outcome =
+      RunProgram({"promtool", "test", "rules", SourcePath("tests/deployment_cli/alerts_test.yml")});
+  EXPECT_EQ(outcome.status, 0) << outcome.out << outcome.err;
+}
+
+TEST_F(Serve, PrometheusAnswersEveryDashboardQueryAndPagesOnHarm) {
+  Start(Join(Auditing("0.5"), {"--limit", "0.1", "--segment-column", "region"}));
+  Post("predictions", kHeader + Rows(0, 1000, "w"));
+  Post("close");
+  EXPECT_EQ(PromtoolComplaints(HttpGet(port, "/metrics").body), "");
+  const Prometheus prometheus(port, SourcePath("metrics/prometheus/alerts.yml"));
+  EXPECT_EQ(prometheus.AwaitValue(R"(ALERTS{alertname="ShiftcertHarm",segment=""})"), 1);
+  EXPECT_EQ(prometheus.AwaitValue(R"(shiftcert_risk_upper_bound{basis="audited",segment=""})"),
+            0.2);
+  prometheus.AwaitValue("rate(shiftcert_rows_total[5m])");
+  const Json dashboard = Json::parse(Contents(SourcePath("metrics/grafana/dashboard.json")));
+  int queries = 0;
+  for (const Json& panel : dashboard.at("panels")) {
+    for (const Json& target : panel.at("targets")) {
+      const std::string query =
+          absl::StrReplaceAll(target.at("expr").get<std::string>(), {{"$instance", ".*"}});
+      EXPECT_FALSE(prometheus.Query(query).empty()) << query;
+      ++queries;
+    }
+  }
+  EXPECT_GT(queries, 10);
+}
+
+}  // namespace
+}  // namespace shiftcert::test
