@@ -10,20 +10,24 @@ fail() {
 
 fingerprint() { sha256sum "$1" | cut -c1-12; }
 
-create_environment() {
+# Installs the conda environment that file $2 describes into folder $1.
+install_packages() {
   local tool
   for tool in micromamba mamba conda ""; do
     [[ -n $tool ]] || fail "micromamba, mamba or conda is needed to install the dependencies"
     if command -v "$tool" >/dev/null; then break; fi
   done
-  say "installing the dependencies into $prefix with $tool (once; about 900 MB to download)"
-  rm -rf "$prefix"
+  rm -rf "$1"
   if [[ $tool == micromamba ]]; then
-    micromamba create --yes --prefix "$prefix" --file "$root/environment.yml" >&2
+    micromamba create --yes --prefix "$1" --file "$2" >&2
   else
-    CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true \
-      "$tool" env create --prefix "$prefix" --file "$root/environment.yml" >&2
+    CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true "$tool" env create --prefix "$1" --file "$2" >&2
   fi
+}
+
+create_environment() {
+  say "installing the dependencies into $prefix (once; about 900 MB to download)"
+  install_packages "$prefix" "$root/environment.yml"
   touch "$prefix/.complete"
 }
 
@@ -40,13 +44,18 @@ enter_environment() {
   export CCACHE_DEPEND=true
 }
 
-# Prints the interpreter of a suite's peers, installing them first if need be.
+# Prints the interpreter of a suite's peers, installing them first if need be. Peers that need
+# another Python than the project's name it in a python.yml beside their requirements.
 peer_python() {
   local requirements=$root/benchmarks/$1/requirements.txt peers
   peers=$cache/peers-$1-$(fingerprint "$requirements")
   if [[ ! -f $peers/.complete ]]; then
     say "installing the peers of the $1 benchmark into $peers"
-    python -m venv --clear "$peers" >&2 || fail "could not create $peers"
+    if [[ -f $root/benchmarks/$1/python.yml ]]; then
+      install_packages "$peers" "$root/benchmarks/$1/python.yml" || fail "could not create $peers"
+    else
+      python -m venv --clear "$peers" >&2 || fail "could not create $peers"
+    fi
     "$peers/bin/pip" install --no-compile --requirement "$requirements" >&2 ||
       fail "could not install the peers"
     touch "$peers/.complete"
