@@ -27,6 +27,7 @@ int main() {
   const auto expect = [&](bool holds) { failures.fetch_add(!holds, std::memory_order_relaxed); };
   {
     std::vector<std::jthread> readers;
+    readers.reserve(2);
     for (int k = 0; k < 2; ++k) {
       readers.emplace_back([&](const std::stop_token& stop) {
         while (!stop.stop_requested()) {
@@ -40,6 +41,7 @@ int main() {
       });
     }
     std::vector<std::jthread> writers;
+    writers.reserve(kWriters);
     for (int k = 0; k < kWriters; ++k) {
       writers.emplace_back([&, k] {
         for (int i = 0; i < kRowsEach; ++i) {
