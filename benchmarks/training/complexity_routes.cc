@@ -142,10 +142,9 @@ Result CompressedHead(const fashion_mnist::DataSet& images) {
   Train(optimizer, data.train.size(), {15, 250, 0.05},
         [&](const Tensor& rows) { OrThrow(run.Step(LossOn(model, data.train.Pick(rows)))); });
   OrThrow(run.Encode());
-  const auto errors = [&](const Rows& rows) {
-    return OrThrow(shiftcert::CountErrors(model->forward(rows.inputs), rows.labels));
-  };
-  return {OrThrow(run.Certify(errors(data.train), kDelta)), 0, errors(data.test)};
+  const auto errors = [&](const Tensor& rows) { return ErrorsOn(model, data.train.Pick(rows)); };
+  return {OrThrow(run.Certify(errors, kDelta)), 0,
+          OrThrow(shiftcert::CountErrors(model->forward(data.test.inputs), data.test.labels))};
 }
 
 }  // namespace training

@@ -67,14 +67,15 @@ class CompressedState : public internal::RunState {
     return absl::OkStatus();
   }
 
-  absl::StatusOr<Certificate> Certify(const LossSummary& training, double delta) {
-    SHIFTCERT_RETURN_IF_ERROR(internal::Check("CompressedRun::Certify")
-                                  .That(training.rows() == options_.rows, "the training loss",
-                                        "cover every training row once", training.rows())
-                                  .That(training.range() == options_.loss,
-                                        "the training loss must have the declared range")
-                                  .status());
+  absl::StatusOr<Certificate> Certify(const RowLosses& losses, double delta) {
+    constexpr int64_t kRowsAtOnce = 256;
     SHIFTCERT_ASSIGN_OR_RETURN(const Basis basis, Proof("the length of a prefix code"));
+    const std::vector<Tensor> batches = at::arange(options_.rows).split(kRowsAtOnce);
+    SHIFTCERT_ASSIGN_OR_RETURN(LossSummary training, Evaluate(losses, batches[0]));
+    for (size_t i = 1; i < batches.size(); ++i) {
+      SHIFTCERT_ASSIGN_OR_RETURN(const LossSummary more, Evaluate(losses, batches[i]));
+      SHIFTCERT_RETURN_IF_ERROR(training.Merge(more));
+    }
     return Published(
         internal::CertifyOccam(training, code_bits_, basis, options_.candidates, ledger, delta));
   }
@@ -172,9 +173,9 @@ absl::Status CompressedRun::Decode(std::string_view code) {
   return Guarded("CompressedRun::Decode", [&] { return state<CompressedState>().Decode(code); });
 }
 
-absl::StatusOr<Certificate> CompressedRun::Certify(const LossSummary& training, double delta) {
+absl::StatusOr<Certificate> CompressedRun::Certify(const RowLosses& losses, double delta) {
   return Guarded("CompressedRun::Certify",
-                 [&] { return state<CompressedState>().Certify(training, delta); });
+                 [&] { return state<CompressedState>().Certify(losses, delta); });
 }
 
 absl::StatusOr<DatasetInformation> CompressedRun::Information() const {

@@ -28,25 +28,32 @@ void CheckLayer(const std::string& name, const nn::Module& layer, Check& check) 
   } else if (running_mean != nullptr && running_mean->defined()) {
     refuse("keeps statistics of the data; turn track_running_stats off");
   }
-  if (const auto* embedding = layer.as<nn::Embedding>()) {
-    if (embedding->options.max_norm())
-      refuse("rescales the rows that it looks up; remove max_norm");
-    if (embedding->options.scale_grad_by_freq()) {
+  const auto check_lookup = [&](const auto* table) {
+    if (table == nullptr) return;
+    if (table->options.max_norm()) refuse("rescales the rows that it looks up; remove max_norm");
+    if (table->options.scale_grad_by_freq())
       refuse("counts indices across a batch; turn scale_grad_by_freq off");
-    }
-  }
+  };
+  check_lookup(layer.as<nn::Embedding>());
+  check_lookup(layer.as<nn::EmbeddingBag>());
 }
 
 }  // namespace
 
-std::vector<NamedParameter> TrainableParameters(const nn::Module& module) {
+std::vector<NamedParameter> DistinctParameters(const nn::Module& module) {
   std::vector<NamedParameter> parameters;
   std::vector<at::Tensor> seen;
   for (const auto& item : module.named_parameters()) {
-    if (!item.value().requires_grad() || Holds(seen, item.value())) continue;
+    if (Holds(seen, item.value())) continue;
     seen.push_back(item.value());
     parameters.push_back({item.key(), item.value()});
   }
+  return parameters;
+}
+
+std::vector<NamedParameter> TrainableParameters(const nn::Module& module) {
+  std::vector<NamedParameter> parameters = DistinctParameters(module);
+  std::erase_if(parameters, [](const NamedParameter& p) { return !p.tensor.requires_grad(); });
   return parameters;
 }
 
@@ -82,6 +89,12 @@ void CheckOptimizer(const nn::Module& module, const torch::optim::Optimizer& opt
   check.That(dynamic_cast<const torch::optim::LBFGS*>(&optimizer) == nullptr,
              "LBFGS evaluates the loss by itself; use SGD, Adam or another first-order optimizer");
   const std::vector<at::Tensor> own = module.parameters();
+  check.That(optimizer.state().empty(),
+             "The optimizer remembers earlier gradients; attach a fresh one, and load any "
+             "checkpoint afterwards");
+  check.That(std::ranges::none_of(own, [](const at::Tensor& p) { return p.grad().defined(); }),
+             "The module has been trained already, but its initial weights must not depend on the "
+             "counted rows; if that training used other rows, call zero_grad() first");
   int64_t foreign = 0;
   for (const auto& group : optimizer.param_groups()) {
     foreign += std::ranges::count_if(group.params(), [&](const auto& p) { return !Holds(own, p); });

@@ -12,7 +12,8 @@
 // What attaching looks at. Each unmet condition is added to a Check, with its remedy.
 namespace shiftcert::internal {
 
-// A tied parameter is listed once.
+// Both list a tied parameter once.
+std::vector<NamedParameter> DistinctParameters(const torch::nn::Module& module);
 std::vector<NamedParameter> TrainableParameters(const torch::nn::Module& module);
 std::vector<at::Tensor> AllTensors(const torch::nn::Module& module);
 // Frozen parameters and buffers.
@@ -20,7 +21,7 @@ std::vector<at::Tensor> FixedTensors(const torch::nn::Module& module);
 
 // There are trainable parameters, on one device, and no layer learns from a batch by itself.
 void CheckModule(const torch::nn::Module& module, Check& check);
-// It can step without a closure, and updates nothing outside the module.
+// It can step without a closure and updates nothing outside the module, and neither has trained.
 void CheckOptimizer(const torch::nn::Module& module, const torch::optim::Optimizer& optimizer,
                     Check& check);
 void CheckSchedule(Schedule schedule, Check& check);

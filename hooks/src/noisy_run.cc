@@ -1,6 +1,7 @@
 #include "shiftcert/hooks/noisy_run.h"
 
 #include <ATen/ATen.h>
+#include <absl/strings/str_join.h>
 
 #include <cmath>
 #include <limits>
@@ -32,7 +33,7 @@ class NoisyState : public internal::RunState {
       : RunState(internal::ExpectedGapClaim(options.loss), optimizer, internal::AllTensors(module),
                  options.delta),
         options_(options),
-        engine_(internal::TrainableParameters(module)),
+        engine_(internal::DistinctParameters(module)),
         accountant_(options.rows),
         randomness_(options.seed, engine_.parameters()[0].tensor.device()),
         sums_(engine_.parameters().size()) {
@@ -75,6 +76,12 @@ class NoisyState : public internal::RunState {
         engine_.Run(losses, {options_.clip_norm, scale, options_.loss_scale});
     if (absl::IsFailedPrecondition(clipped.status()) && progress.steps > 0) Refute(kRowsApart);
     SHIFTCERT_RETURN_IF_ERROR(clipped.status());
+    if (!clipped->untested_parameters.empty() && !options_.untested_layers_keep_rows_apart) {
+      return absl::FailedPreconditionError(absl::StrCat(
+          "no rule can test whether the layers with '",
+          absl::StrJoin(clipped->untested_parameters, "', '"),
+          "' mix rows; replace or freeze them, or declare untested_layers_keep_rows_apart"));
+    }
     Add(*clipped, losses);
     return absl::OkStatus();
   }
@@ -110,7 +117,8 @@ class NoisyState : public internal::RunState {
     std::vector<Assumption> assumptions = {
         {"Each row's gradient was clipped, and each step's sum got fresh Gaussian noise.",
          Standing::kChecked},
-        {kRowsApart, Standing::kAssumed}};
+        {kRowsApart,
+         options_.untested_layers_keep_rows_apart ? Standing::kDeclared : Standing::kAssumed}};
     if (const auto dropped = progress.non_finite.item<int64_t>(); dropped > 0) {
       assumptions.push_back({absl::StrCat("In ", dropped,
                                           " cases a row's gradient was not finite and was "
@@ -127,6 +135,7 @@ class NoisyState : public internal::RunState {
     saved.Setting("rows", options_.rows);
     saved.Setting("schedule", static_cast<int64_t>(options_.schedule));
     saved.Setting("batches", static_cast<int64_t>(options_.batches));
+    saved.Setting("untested_layers", options_.untested_layers_keep_rows_apart);
     accountant_.Exchange(saved);
     randomness_.Exchange(saved);
     if (!saved.reading()) return;

@@ -9,7 +9,6 @@
 #include "randomness.h"
 #include "run_state.h"
 #include "shiftcert/core/internal/status_macros.h"
-#include "shiftcert/hooks/losses.h"
 #include "shiftcert/monitor/internal/claims.h"
 #include "shiftcert/monitor/internal/complexity_certificates.h"
 #include "shiftcert/monitor/internal/row_batches.h"
@@ -26,7 +25,8 @@ class PacBayesState : public internal::RunState {
                 const PacBayesOptions& options)
       : RunState(internal::PacBayesClaim(options.loss), optimizer, internal::AllTensors(module),
                  options.delta),
-        module_(module),
+        all_tensors_(internal::AllTensors(module)),
+        fixed_tensors_(internal::FixedTensors(module)),
         options_(options),
         weights_(module),
         posterior_(weights_.Read(), options.prior_deviation),
@@ -40,7 +40,7 @@ class PacBayesState : public internal::RunState {
     prior_fixed_ = true;
     // The bound holds for every posterior, so from here on only the rest of the module matters.
     guard.Inspect();
-    guard.Watch(internal::FixedTensors(module_));
+    guard.Watch(fixed_tensors_);
     return absl::OkStatus();
   }
 
@@ -79,33 +79,28 @@ class PacBayesState : public internal::RunState {
     return absl::OkStatus();
   }
 
-  absl::StatusOr<Certificate> Certify(const PacBayesRun::RowLosses& losses, double delta,
+  absl::StatusOr<Certificate> Certify(const RowLosses& losses, double delta,
                                       const MonteCarlo& effort) {
     SHIFTCERT_RETURN_IF_ERROR(internal::Check("PacBayesRun::Certify")
                                   .Delta("delta", delta)
                                   .AtLeast("draws", effort.draws, 2)
                                   .AtLeast("rows_per_draw", effort.rows_per_draw, 1)
                                   .status());
-    const at::NoGradGuard no_grad;
+
     std::vector<double> draws(effort.draws);
     for (double& draw : draws) {
       SHIFTCERT_RETURN_IF_ERROR(DrawWeights());
       const Tensor rows = at::tensor(
           randomness_.UniformRows(options_.prior_rows, options_.rows, effort.rows_per_draw),
           at::kLong);
-      SHIFTCERT_ASSIGN_OR_RETURN(const LossSummary summary,
-                                 SummariseLosses(losses(rows), options_.loss));
-      if (summary.rows() != effort.rows_per_draw) {
-        return absl::InvalidArgumentError(
-            "the function must return one loss for each row that it is given");
-      }
+      SHIFTCERT_ASSIGN_OR_RETURN(const LossSummary summary, Evaluate(losses, rows));
       draw = summary.mean();
     }
     std::vector<Assumption> assumptions = {
         {"Each prediction uses weights drawn from the posterior.", Standing::kAssumed}};
     if (options_.prior_rows > 0) {
       assumptions.push_back(
-          {"The prior was trained on none of the counted rows.", Standing::kChecked});
+          {"No step of this run trained the prior on a counted row.", Standing::kChecked});
     }
     return Published(internal::CertifyPacBayes(
         {posterior_.Kl(), BasisOf("the closed form for Gaussians", assumptions), counted_rows(),
@@ -117,7 +112,7 @@ class PacBayesState : public internal::RunState {
     // The phase decides which tensors the guard watches, so it comes before the guard's state.
     saved.Field("prior_fixed", prior_fixed_);
     if (saved.reading()) {
-      guard.Watch(prior_fixed_ ? internal::FixedTensors(module_) : internal::AllTensors(module_));
+      guard.Watch(prior_fixed_ ? fixed_tensors_ : all_tensors_);
     }
     RunState::Exchange(saved);
     saved.Setting("rows", options_.rows);
@@ -135,7 +130,9 @@ class PacBayesState : public internal::RunState {
     if (!std::exchange(posterior_centred_, true)) posterior_.set_mean(weights_.Read());
   }
 
-  torch::nn::Module& module_;
+  // As they were when attached: a parameter that is unfrozen later has no posterior.
+  std::vector<Tensor> all_tensors_;
+  std::vector<Tensor> fixed_tensors_;
   PacBayesOptions options_;
   internal::FlatWeights weights_;
   internal::GaussianPosterior posterior_;

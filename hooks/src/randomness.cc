@@ -1,8 +1,10 @@
 #include "randomness.h"
 
 #include <ATen/ATen.h>
+#include <ATen/TensorIterator.h>
 
 #include <cmath>
+#include <numbers>
 #include <sstream>
 
 namespace shiftcert::internal {
@@ -13,16 +15,66 @@ uint64_t FreshSeed() {
   return uint64_t{entropy()} << 32 | entropy();
 }
 
+// SplitMix64 at position `index`.
+uint64_t BitsAt(uint64_t index) {
+  uint64_t bits = index * 0x9E3779B97F4A7C15;
+  bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9;
+  bits = (bits ^ bits >> 27) * 0x94D049BB133111EB;
+  return bits ^ bits >> 31;
+}
+
+// Box and Muller's method, on positions [first, first + count).
+void FillNormalPairs(uint64_t first, int64_t count, float* radii, float* angles) {
+  for (int64_t i = 0; i < count; ++i) {
+    const uint64_t bits = BitsAt(first + i);
+    radii[i] = static_cast<float>(static_cast<int64_t>(bits >> 24) + 1) * 0x1p-40F;
+    angles[i] = static_cast<float>(static_cast<int32_t>(bits & 0xFFFFFF)) *
+                (0x1p-23F * std::numbers::pi_v<float>);
+  }
+  const at::Tensor radius = at::from_blob(radii, {count}, at::kFloat).log_().mul_(-2).sqrt_();
+  const at::Tensor angle = at::from_blob(angles, {count}, at::kFloat);
+  const at::Tensor cosine = angle.cos();
+  angle.sin_().mul_(radius);
+  radius.mul_(cosine);
+}
+
+// LibTorch's own generator uses one thread, and would take most of a perceptron's step. These
+// numbers are the same on any number of threads.
+at::Tensor NormalPairs(uint64_t first, int64_t pairs) {
+  constexpr int64_t kPairsAtOnce = 8192;
+  at::Tensor normals = at::empty({2 * pairs}, at::kFloat);
+  float* const numbers = normals.data_ptr<float>();
+  const at::Tensor starts = at::arange(0, pairs, kPairsAtOnce, at::kLong);
+  // Unlike at::parallel_for, this uses LibTorch's threads without compiling for OpenMP.
+  at::TensorIteratorConfig().add_input(starts).build().for_each(
+      [&](char** data, const int64_t* strides, int64_t blocks) {
+        for (int64_t block = 0; block < blocks; ++block) {
+          const int64_t start = *reinterpret_cast<const int64_t*>(data[0] + block * strides[0]);
+          FillNormalPairs(first + start, std::min(kPairsAtOnce, pairs - start), numbers + start,
+                          numbers + pairs + start);
+        }
+      },
+      /*grain_size=*/2);
+  return normals;
+}
+
 }  // namespace
 
 Randomness::Randomness(std::optional<uint64_t> seed, at::Device device)
     : host_(seed ? *seed : FreshSeed()),
+      counter_(static_cast<int64_t>(host_())),
       device_(at::globalContext().defaultGenerator(device).clone()) {
   device_.set_current_seed(host_());
 }
 
 at::Tensor Randomness::Normal(const at::Tensor& like) {
   const at::ScalarType type = like.scalar_type() == at::kDouble ? at::kDouble : at::kFloat;
+  if (like.is_cpu() && type == at::kFloat) {
+    const int64_t pairs = (like.numel() + 1) / 2;
+    const auto first = static_cast<uint64_t>(counter_);
+    counter_ = static_cast<int64_t>(first + pairs);
+    return NormalPairs(first, pairs).slice(0, 0, like.numel()).view(like.sizes()).variable_data();
+  }
   return at::randn(like.sizes(), device_, like.options().dtype(type).requires_grad(std::nullopt));
 }
 
@@ -52,6 +104,7 @@ void Randomness::Exchange(SavedState& saved) {
   written << host_;
   std::string text = written.str();
   saved.Field("host_random_state", text);
+  saved.Field("normal_counter", counter_);
   at::Tensor state = device_.get_state();
   saved.Field("device_random_state", state);
   if (!saved.reading()) return;

@@ -27,7 +27,8 @@ class Randomness {
 
  private:
   std::mt19937_64 host_;
-  at::Generator device_;
+  int64_t counter_;       // For normal numbers on a CPU.
+  at::Generator device_;  // For those in float64 or on another device.
 };
 
 }  // namespace shiftcert::internal

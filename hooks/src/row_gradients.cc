@@ -21,7 +21,7 @@ absl::StatusOr<RowGradients> RowGradients::Attach(torch::nn::Module& module) {
   internal::CheckModule(module, check);
   SHIFTCERT_RETURN_IF_ERROR(check.status());
   return RowGradients(
-      std::make_unique<Parts>(internal::RowGradientEngine(internal::TrainableParameters(module))));
+      std::make_unique<Parts>(internal::RowGradientEngine(internal::DistinctParameters(module))));
 }
 
 absl::StatusOr<torch::Tensor> RowGradients::Backward(const torch::Tensor& losses,

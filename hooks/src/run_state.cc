@@ -3,6 +3,7 @@
 #include <ATen/ATen.h>
 #include <absl/strings/str_cat.h>
 
+#include "shiftcert/hooks/losses.h"
 #include "shiftcert/monitor/internal/claims.h"
 
 namespace shiftcert::internal {
@@ -57,8 +58,10 @@ void RunState::Refute(std::string condition) {
 
 Basis RunState::BasisOf(std::string method, std::vector<Assumption> assumptions,
                         std::optional<Schedule> schedule) const {
-  assumptions.push_back({"The initial weights and the settings do not depend on the counted rows.",
-                         Standing::kAssumed});
+  assumptions.push_back(
+      {"The initial weights and the settings, bar a choice that was paid for, do not depend on the "
+       "counted rows.",
+       Standing::kAssumed});
   assumptions.push_back({"Nothing changed the weights behind the run's back.",
                          guard.Disturbed() ? Standing::kRefuted : Standing::kChecked});
   if (schedule) {
@@ -67,10 +70,22 @@ Basis RunState::BasisOf(std::string method, std::vector<Assumption> assumptions,
          schedule == Schedule::kFixedBeforehand ? Standing::kAssumed : Standing::kRefuted});
   }
   if (!refuted_.empty()) assumptions.push_back({refuted_, Standing::kRefuted});
-  const bool holds =
-      std::ranges::count(assumptions, Standing::kRefuted, &Assumption::standing) == 0;
-  return {holds ? Evidence::kProved : Evidence::kEstimated, std::move(method), 0,
-          std::move(assumptions)};
+  const Standing weakest = std::ranges::max(assumptions, {}, &Assumption::standing).standing;
+  Evidence evidence = Evidence::kProved;
+  if (weakest == Standing::kDeclared) evidence = Evidence::kDeclared;
+  if (weakest == Standing::kRefuted) evidence = Evidence::kEstimated;
+  return {evidence, std::move(method), 0, std::move(assumptions)};
+}
+
+absl::StatusOr<LossSummary> RunState::Evaluate(const RowLosses& losses,
+                                               const at::Tensor& rows) const {
+  const at::NoGradGuard no_grad;
+  const at::Tensor values = losses(rows);
+  if (values.defined() && values.numel() != rows.numel()) {
+    return absl::InvalidArgumentError(
+        "the function must return one loss for each row that it is given");
+  }
+  return SummariseLosses(values, claim.loss);
 }
 
 absl::StatusOr<Certificate> RunState::Published(absl::StatusOr<Certificate> certificate) {
@@ -100,9 +115,7 @@ void RunState::ExchangeLedger(SavedState& saved) {
     saved.Field(absl::StrCat("charge_", i, "_delta"), charge.delta);
     saved.Require(restored.Spend(charge.delta, charge.purpose).ok(), "charges");
   }
-  // Going back to an earlier checkpoint refunds nothing.
-  if (saved.reading() && saved.status().ok() && restored.spent() > ledger.spent())
-    ledger = std::move(restored);
+  if (saved.reading()) ledger = std::move(restored);
 }
 
 }  // namespace shiftcert::internal

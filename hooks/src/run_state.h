@@ -35,10 +35,11 @@ class RunState {
 
   // Records for good that a condition of the run's proof has failed.
   void Refute(std::string condition);
-  // Proved by `method`, or an estimate if a condition has failed or `schedule` reads the data.
+  // Proved by `method`, unless an assumption is declared or refuted, or `schedule` reads the data.
   Basis BasisOf(std::string method, std::vector<Assumption> assumptions,
                 std::optional<Schedule> schedule = {}) const;
 
+  absl::StatusOr<LossSummary> Evaluate(const RowLosses& losses, const at::Tensor& rows) const;
   absl::StatusOr<Certificate> Published(absl::StatusOr<Certificate> certificate);
 
   const Claim claim;

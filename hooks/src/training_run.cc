@@ -34,8 +34,9 @@ int64_t TrainingRun::steps() const { return state_->progress.steps; }
 
 DeltaLedger& TrainingRun::ledger() { return state_->ledger; }
 
-absl::StatusOr<Certificate> TrainingRun::CertifyHoldout(const LossSummary& held_out, double delta) {
-  return state_->Published(shiftcert::CertifyHoldout(held_out, ledger(), delta));
+absl::StatusOr<Certificate> TrainingRun::CertifyHoldout(const LossSummary& held_out, double delta,
+                                                        int64_t candidates) {
+  return state_->Published(shiftcert::CertifyHoldout(held_out, ledger(), delta, candidates));
 }
 
 SnapshotSource TrainingRun::metrics() const {
@@ -55,6 +56,11 @@ absl::Status TrainingRun::Save(torch::serialize::OutputArchive& archive) const {
 
 absl::Status TrainingRun::Load(torch::serialize::InputArchive& archive) {
   return internal::Guarded("Load", [&] {
+    // Going back within a run would forget spent delta, refutations and the optimizer's memory.
+    if (steps() > 0 || ledger().spent() > 0) {
+      return absl::FailedPreconditionError(
+          "this run has begun; load into one that is freshly attached");
+    }
     c10::IValue value;
     if (!archive.try_read(kArchiveKey, value)) {
       return absl::NotFoundError("the archive holds no run; write one with Save");

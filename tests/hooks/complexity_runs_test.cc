@@ -71,6 +71,17 @@ TEST(PacBayesRun, APriorTrainedOnCountedRowsIsRefused) {
   EXPECT_EQ(Must(Certify(toy, run)).grade(), Grade::kEstimate);
 }
 
+TEST(PacBayesRun, AParameterUnfrozenLaterCannotLearnForFree) {
+  Toy toy;
+  toy.model->weight.requires_grad_(false);
+  PacBayesRun run = AttachPosterior(toy, 400);
+  toy.model->weight.requires_grad_(true);
+  Must(run.FixPrior());
+  toy.Losses(torch::arange(Toy::kRows)).mean().backward();
+  toy.optimizer.step();
+  EXPECT_EQ(Must(Certify(toy, run)).grade(), Grade::kEstimate);
+}
+
 TEST(PacBayesRun, CountsOnlyTheOtherRowsAndResumes) {
   Toy toy;
   PacBayesRun run = AttachPosterior(toy, 400);
@@ -111,10 +122,11 @@ TEST(CompressedRun, TheCodeDecodesToTheCertifiedWeights) {
     Must(Must(CompressedRun::Attach(*other.model, other.optimizer, options)).Decode(code));
     EXPECT_TRUE(torch::equal(WeightsOf(*toy.model), WeightsOf(*other.model)));
 
-    const LossSummary training = Must(CountErrors(toy.model(toy.x), toy.y));
+    const RowLosses training = [&](const Tensor& rows) { return toy.Errors(rows); };
     const Certificate risk = Must(run.Certify(training, 0.02));
     EXPECT_EQ(risk.grade(), Grade::kCertified);
     EXPECT_EQ(InputOf(risk, "code_bits"), 8 * code.size());
+    EXPECT_EQ(InputOf(risk, "loss_sum"), Must(CountErrors(toy.model(toy.x), toy.y)).sum());
     EXPECT_LT(risk.bound(), 0.4);
     const double grid = (dimensions == 0 ? 10 : 8) * std::log(15);
     EXPECT_NEAR(Must(run.Information()).value(), grid, 1e-9);

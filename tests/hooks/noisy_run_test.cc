@@ -176,6 +176,7 @@ TEST(NoisyRun, OtherPathsFromDataToWeightsMakeAnEstimate) {
   EXPECT_EQ(Must(run.Certify()).grade(), Grade::kEstimate);
   NoisyOptions options = Options();
   options.schedule = Schedule::kDependsOnData;
+  toy.model->zero_grad();
   EXPECT_EQ(Attach(toy, options).Information().evidence(), Evidence::kEstimated);
 }
 
@@ -188,6 +189,52 @@ TEST(NoisyRun, ShuffledBatchesDeclaredAsPoissonAreRefused) {
   run.NextBatch();
   EXPECT_THAT(ErrorOf(run.Step(toy.Losses(shuffled))), Mentions("50 losses"));
   EXPECT_EQ(run.steps(), 0);
+}
+
+TEST(NoisyRun, EarlierTrainingIsRefused) {
+  Toy toy;
+  torch::optim::Adam adam(toy.model->parameters());
+  toy.Losses(torch::arange(10)).mean().backward();
+  adam.step();
+  EXPECT_THAT(ErrorOf(NoisyRun::Attach(*toy.model, adam, Options())),
+              Mentions("remembers earlier gradients", "trained already"));
+}
+
+TEST(NoisyRun, ALayerWithNoRuleNeedsADeclaration) {
+  // Without batch_first, this LSTM runs along the batch, and no probe can see inside it.
+  for (const bool declared : {false, true}) {
+    torch::nn::LSTM lstm(torch::nn::LSTMOptions(3, 2).batch_first(declared));
+    torch::optim::SGD optimizer(lstm->parameters(), 0.1);
+    NoisyOptions options = Options(Batches::kGiven);
+    options.untested_layers_keep_rows_apart = declared;
+
+    NoisyRun run = Must(NoisyRun::Attach(*lstm, optimizer, options));
+    Must(run.UseBatch(torch::arange(4)));
+    const absl::Status step = run.Step(std::get<0>(lstm(torch::ones({4, 5, 3}))).sum({1, 2}));
+    EXPECT_THAT(ErrorOf(step), Mentions(declared ? "OK" : "_l0"));
+    if (declared) EXPECT_EQ(Must(run.Certify()).grade(), Grade::kConditional);
+  }
+}
+
+TEST(NoisyRun, TheNoiseIsGaussianAndFresh) {
+  const Tensor normal = (OneStep(Options(Batches::kGiven), 0, 1).flatten() * 50).to(torch::kDouble);
+  const Tensor uniform = std::get<0>(torch::special_ndtr(normal).sort());
+  // Kolmogorov's statistic at the 0.1% level, and the correlation at the lags that a fault would
+  // hit.
+  EXPECT_LT((uniform - torch::arange(40000) / 40000.0).abs().max().item<double>(), 1.95 / 200);
+  for (const int lag : {1, 8192, 20000}) {
+    EXPECT_LT(std::abs((normal * normal.roll(lag)).mean().item<double>()), 0.025);
+  }
+  Toy toy;
+  NoisyRun run = Attach(toy, Options(Batches::kGiven));
+  std::vector<Tensor> noise;
+  for (int step = 0; step < 2; ++step) {
+    Must(run.UseBatch(torch::arange(0)));
+    Must(run.Step());
+    for (const Tensor& parameter : toy.model->parameters())
+      noise.push_back(parameter.grad().flatten());
+  }
+  EXPECT_EQ(std::get<0>(torch::_unique(torch::cat(noise))).numel(), 20);
 }
 
 TEST(NoisyRun, AttachListsEveryUnmetCondition) {
@@ -212,6 +259,7 @@ TEST(NoisyRun, ResumingGivesTheUnbrokenRunAndSpentDeltaStaysSpent) {
   EXPECT_THAT(ErrorOf(second.Resume(checkpoint, resumed, /*with_weights=*/false)),
               Mentions("load the module"));
   EXPECT_EQ(resumed.steps(), 0);
+  EXPECT_EQ(resumed.ledger().spent(), 0);
   Must(second.Resume(checkpoint, resumed));
   Train(second, resumed, 5);
   EXPECT_TRUE(torch::equal(WeightsOf(*first.model), WeightsOf(*second.model)));
@@ -219,6 +267,8 @@ TEST(NoisyRun, ResumingGivesTheUnbrokenRunAndSpentDeltaStaysSpent) {
   EXPECT_THAT(ErrorOf(resumed.CertifyHoldout(Must(LossSummary::OfErrors(1, 100)), 0.04)),
               Mentions("remains"));
 
+  EXPECT_THAT(ErrorOf(second.Resume(checkpoint, resumed)), Mentions("has begun"));
+  second.model->zero_grad();
   NoisyRun other = Attach(second, Options(Batches::kGiven));
   EXPECT_THAT(ErrorOf(second.Resume(checkpoint, other)), Mentions("'batches'"));
 }

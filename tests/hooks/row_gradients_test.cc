@@ -103,6 +103,26 @@ TEST(RowGradients, AnEmbeddingTiedToTheOutputWithSharedPositions) {
   }
 }
 
+TEST(RowGradients, ALookupThatIsBothBroadcastAndUsedElsewhere) {
+  Layers layers;
+  auto table = layers.Add(nn::Embedding(9, 4));
+  const Tensor sequence = torch::randn({3, 4});
+  const auto forward = [&](const Tensor& ids) {
+    const Tensor found = table(ids);
+    return torch::cat({(sequence + found.unsqueeze(1)).tanh().mean(1), found}, 1);
+  };
+  ExpectFastAndLikeALoop(layers, forward, torch::randint(9, {5}));
+}
+
+TEST(RowGradients, TheNormOfALongRowKeepsItsDigits) {
+  Layers layers;
+  auto linear = layers.Add(nn::Linear(nn::LinearOptions(3000001, 1).bias(false)));
+  const Tensor x = torch::rand({2, 3000001});
+  RowGradients gradients = Must(RowGradients::Attach(layers));
+  const Tensor norms = Must(gradients.Backward(linear(x).flatten()));
+  EXPECT_LT((norms / x.to(torch::kDouble).norm(2, 1) - 1).abs().max().item<double>(), 1e-6);
+}
+
 TEST(RowGradients, SelfAndCrossAttention) {
   Layers layers;
   auto encoder = layers.Add(nn::TransformerEncoderLayer(

@@ -148,7 +148,7 @@ TEST(CertifyPacBayes, PaysForItsMonteCarloErrorAndItsCandidates) {
       {50, {Evidence::kProved, "test"}, 10000, /*candidates=*/4, kZeroOneLoss, draws}, ledger,
       0.05));
   // With no variance, Maurer and Pontil's bound is 7 ln(2 / delta) / (3 (draws - 1)).
-  const double p = 7 * std::log(2 / 0.025) / 3000;
+  const double p = 7 * std::log(2 * 4 / 0.025) / 3000;
   EXPECT_NEAR(risk.terms().at(1).value, p, 1e-9);
   const double q = risk.bound();
   EXPECT_NEAR(p * std::log(p / q) + (1 - p) * std::log((1 - p) / (1 - q)),

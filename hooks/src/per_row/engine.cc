@@ -81,8 +81,10 @@ ClippedSum Clip(std::vector<std::optional<RowGradient>> gradients, const Tensor&
 
 }  // namespace
 
-RowGradientEngine::RowGradientEngine(std::vector<NamedParameter> parameters)
-    : parameters_(std::move(parameters)) {
+RowGradientEngine::RowGradientEngine(const std::vector<NamedParameter>& parameters) {
+  for (const NamedParameter& parameter : parameters) {
+    (parameter.tensor.requires_grad() ? parameters_ : frozen_).push_back(parameter);
+  }
   for (size_t i = 0; i < parameters_.size(); ++i)
     index_[parameters_[i].tensor.unsafeGetTensorImpl()] = i;
 }
@@ -142,6 +144,11 @@ absl::StatusOr<ClippedSum> RowGradientEngine::Run(const Tensor& losses, const Cl
     return absl::InvalidArgumentError(
         "losses must hold one value per row (reduction 'none') and be computed with gradients on");
   }
+  for (const auto& [name, tensor] : frozen_) {
+    if (!tensor.requires_grad()) continue;
+    return absl::InvalidArgumentError(
+        absl::StrCat("'", name, "' was frozen when attached; unfreeze it before attaching"));
+  }
   const at::NoGradGuard no_grad;
   GraphSurvey survey = SurveyGraph(losses);
   if (!survey.batch_statistic.empty()) {
@@ -152,6 +159,11 @@ absl::StatusOr<ClippedSum> RowGradientEngine::Run(const Tensor& losses, const Cl
   const Tensor seed = at::full_like(losses, clipping.loss_scale);
   SHIFTCERT_ASSIGN_OR_RETURN(const Layouts layouts, LayoutsOf(survey, losses, seed));
 
+  std::vector<std::string> untested;
+  for (const Tensor& leaf : survey.uncovered) {
+    const std::optional<size_t> index = IndexOf(leaf);
+    if (index && losses.size(0) > 1) untested.push_back(parameters_[*index].name);
+  }
   std::vector<bool> slow(parameters_.size());
   for (size_t i = 0; i < layouts.size(); ++i) {
     if (!layouts[i]) survey.uncovered.push_back(survey.uses[i].parameter);
@@ -186,6 +198,7 @@ absl::StatusOr<ClippedSum> RowGradientEngine::Run(const Tensor& losses, const Cl
   }
   ClippedSum result = Clip(std::move(gradients), losses, clipping);
   result.slow_parameters = std::move(slow_names);
+  result.untested_parameters = std::move(untested);
   return result;
 }
 

@@ -29,13 +29,16 @@ struct ClippedSum {
   at::Tensor kept;               // False for rows whose loss or gradient is not finite.
   // Parameters that took a backward pass per row. There one row's NaN spoils every row.
   std::vector<std::string> slow_parameters;
+  // Those of them whose layers have no rule, so that nothing tested whether they mix rows.
+  std::vector<std::string> untested_parameters;
 };
 
 // Sums each row's gradient, clipped, in one backward pass: that pass stops at the layers' outputs,
 // and the parameters' gradients are formed afterwards, once the rows' norms are known.
 class RowGradientEngine {
  public:
-  explicit RowGradientEngine(std::vector<NamedParameter> parameters);
+  // Covers the parameters that are trainable now.
+  explicit RowGradientEngine(const std::vector<NamedParameter>& parameters);
 
   // Frees the graph of `losses`. Lets LibTorch's exceptions through.
   absl::StatusOr<ClippedSum> Run(const at::Tensor& losses, const Clipping& clipping);
@@ -50,6 +53,7 @@ class RowGradientEngine {
                                     const at::Tensor& seed);
 
   std::vector<NamedParameter> parameters_;
+  std::vector<NamedParameter> frozen_;
   std::map<const void*, size_t> index_;
   std::map<size_t, Layouts> known_layouts_;
   uint64_t batches_ = 0;

@@ -67,6 +67,8 @@ GraphSurvey SurveyGraph(const at::Tensor& losses) {
       }
     }
   }
+  // A node that was also reached directly has a use of its own, which gets all of its gradient.
+  std::erase_if(survey.uses, [&](const Use& use) { return seen.contains(use.reaches_through); });
   return survey;
 }
 

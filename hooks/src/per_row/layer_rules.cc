@@ -139,7 +139,8 @@ std::optional<Use> Lookup(const Edge& looked_up, const Edge& output) {
                return Piece{
                    .left = by_row.squeeze(2),
                    .right = padding < 0 ? gradient : gradient.masked_fill(by_row == padding, 0)};
-             }};
+             },
+             source.function == output.function ? nullptr : node};
 }
 
 bool IsOne(const at::Scalar& scalar) { return scalar.equal(1); }

@@ -17,6 +17,8 @@ struct Use {
   int64_t positions = 0;         // How many separate inputs the layer was applied to.
   // Takes the output's gradient as [rows, positions per row, block].
   std::function<Piece(const at::Tensor& gradient, const RowLayout& layout)> rule;
+  // A node below `output` that the rule covers too.
+  const torch::autograd::Node* reaches_through = nullptr;
 };
 
 // The use behind argument `argument` of the node of `output`, if a rule covers it. The rule holds

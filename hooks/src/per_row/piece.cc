@@ -10,7 +10,14 @@ namespace {
 bool IsOneHot(const at::Tensor& factor) { return factor.dim() == 2; }
 
 at::Tensor SquaredRowNorms(const at::Tensor& rows) {
-  return at::linalg_vector_norm(rows.flatten(1), 2, {1}).square_();
+  // A float32 norm of a million numbers is off by 1e-5, so long rows are summed in blocks.
+  constexpr int64_t kBlock = 4096;
+  const at::Tensor flat = rows.flatten(1);
+  if (flat.size(1) <= kBlock) return at::linalg_vector_norm(flat, 2, {1}).square_();
+  const int64_t blocked = (flat.size(1) - 1) / kBlock * kBlock;
+  const at::Tensor blocks = flat.slice(1, 0, blocked).unflatten(1, {-1, kBlock});
+  return at::linalg_vector_norm(blocks, 2, {2}).square_().sum(1) +
+         SquaredRowNorms(flat.slice(1, blocked));
 }
 
 // The [B, Ta, Tb] inner products between the positions of two factors.

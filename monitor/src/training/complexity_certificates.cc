@@ -31,7 +31,7 @@ absl::StatusOr<Certificate> CertifyPacBayes(const PosteriorEvidence& posterior, 
   const double each = delta / static_cast<double>(posterior.candidates);
   SHIFTCERT_ASSIGN_OR_RETURN(
       const double training,
-      bounds::EmpiricalBernsteinUpper(mean, variance, draws.rows(), delta * kMonteCarloShare));
+      bounds::EmpiricalBernsteinUpper(mean, variance, draws.rows(), each * kMonteCarloShare));
   const auto risk_at = [&](double kl) {
     return bounds::PacBayesKl(training, kl, posterior.rows, each * (1 - kMonteCarloShare));
   };

@@ -39,8 +39,8 @@ class CompressedRun : public TrainingRun {
   // Restores those weights, given the same options and initial weights.
   absl::Status Decode(std::string_view code);
 
-  // The Occam bound on the risk of the encoded weights, from their loss on all training rows.
-  absl::StatusOr<Certificate> Certify(const LossSummary& training, double delta);
+  // The Occam bound on the risk of the encoded weights, for which it evaluates every training row.
+  absl::StatusOr<Certificate> Certify(const RowLosses& losses, double delta);
   // The logarithm of the grid's size, for CertifyExpectedGap and CertifyGap. Like Certify, these
   // fail unless the module holds the weights that Encode or Decode left there.
   absl::StatusOr<DatasetInformation> Information() const;

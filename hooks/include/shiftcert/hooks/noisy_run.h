@@ -28,6 +28,9 @@ struct NoisyOptions {
   double inverse_temperature = 0;
   double loss_scale = 1;  // For float16: scales the backward pass, and is divided out again.
   double delta = 0.05;    // For all of the run's certificates together.
+  // Your word that layers with no per-row rule, such as an LSTM, keep rows apart. It lets them take
+  // the slow path, and makes the certificate conditional.
+  bool untested_layers_keep_rows_apart = false;
   std::optional<uint64_t> seed;
 };
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <optional>
 
 #include "shiftcert/hooks/training_run.h"
@@ -32,9 +31,6 @@ struct MonteCarlo {
 // predictor that draws its weights from that posterior, not for the mean weights.
 class PacBayesRun : public TrainingRun {
  public:
-  // Returns the loss to certify for each of the given rows, under the module's current weights.
-  using RowLosses = std::function<torch::Tensor(const torch::Tensor& rows)>;
-
   // Lists every unmet condition at once.
   static absl::StatusOr<PacBayesRun> Attach(torch::nn::Module& module,
                                             torch::optim::Optimizer& optimizer,

@@ -5,6 +5,7 @@
 #include <torch/optim/optimizer.h>
 #include <torch/serialize/archive.h>
 
+#include <functional>
 #include <memory>
 
 #include "shiftcert/core/delta_ledger.h"
@@ -24,6 +25,9 @@ enum class Schedule {
   kDependsOnData,  // A plateau scheduler or early stopping. The result is then an estimate.
 };
 
+// Returns the loss to certify for each of the given rows, under the module's current weights.
+using RowLosses = std::function<torch::Tensor(const torch::Tensor& rows)>;
+
 // What every attached run can do. The module and the optimizer must outlive it. No call throws.
 // Use a run from one thread; the source that metrics() returns may be called from any.
 class TrainingRun {
@@ -37,7 +41,9 @@ class TrainingRun {
   DeltaLedger& ledger();
 
   // The risk of the current weights, which must never have seen these rows. Each call is a look.
-  absl::StatusOr<Certificate> CertifyHoldout(const LossSummary& held_out, double delta);
+  // If they were picked from several `candidates` on these rows, as by early stopping, say so.
+  absl::StatusOr<Certificate> CertifyHoldout(const LossSummary& held_out, double delta,
+                                             int64_t candidates = 1);
 
   // Progress, and the latest certificate of each kind. Safe to keep after the run has ended.
   SnapshotSource metrics() const;
@@ -46,8 +52,8 @@ class TrainingRun {
 
   // Writes the key "shiftcert" into the archive that holds the rest of a checkpoint.
   absl::Status Save(torch::serialize::OutputArchive& archive) const;
-  // Call it after loading the module, on a run attached with the same options. Changes nothing if
-  // it fails.
+  // Attach with the same options, load the module and the optimizer, and then call this before any
+  // step. If it fails, the run is still fresh.
   absl::Status Load(torch::serialize::InputArchive& archive);
 
  protected:
