@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <chrono>
+#include <cmath>
 #include <fstream>
 #include <thread>
 
@@ -32,6 +33,10 @@ class Serve : public LogTest {
   void Start(const Words& flags = {}, const Words& launcher = {}) {
     if (server) server->Stop(SIGKILL);
     server.emplace(Join(Join(launcher, {ProgramPath("shiftcert")}), Arguments(flags)));
+    AwaitPort();
+  }
+
+  void AwaitPort() {
     constexpr std::string_view kReady = "listening on 127.0.0.1:";
     if (!Eventually([&] { return server->err().find(kReady) != std::string::npos; })) {
       throw std::runtime_error(server->err());
@@ -180,6 +185,31 @@ TEST_F(Serve, ClosesWindowsByTheClock) {
   Start({"--window-time", "100ms", "--grace", "0s", "--arrival-time"});
   EXPECT_EQ(Post("predictions", "score\n0.9\n").status, 200);
   EXPECT_TRUE(Eventually([&] { return Metric("shiftcert_windows_total") == 1; }));
+}
+
+using InferenceServer = Serve;
+
+TEST_F(InferenceServer, AuditsItselfAndSurvivesARestart) {
+  const auto launch = [&] {
+    server.emplace(Words{ProgramPath("inference_server"), folder.Path("state"), "0"});
+    AwaitPort();
+  };
+  const auto send = [&](const std::string& path, const std::string& form) {
+    return HttpPost(port, path, form, "application/x-www-form-urlencoded").body;
+  };
+  launch();
+  // The world has changed: every answer is wrong, and only the audit can tell.
+  for (int id = 0; id < 200; ++id) {
+    const std::string answer =
+        send("/predict", absl::StrCat("id=", id, "&x=", std::sin(id), "&y=", std::cos(3 * id)));
+    if (answer.ends_with("drawn\n")) {
+      EXPECT_EQ(send("/label", absl::StrCat("id=", id, "&label=", answer[0] == '0')), "OK\n");
+    }
+  }
+  EXPECT_EQ(server->Stop().status, 0);
+  launch();
+  EXPECT_EQ(Metric("shiftcert_rows_total"), 200);
+  EXPECT_EQ(Metric("shiftcert_harm_alarm"), 1);
 }
 
 TEST(AlertRules, PassTheirTests) {
