@@ -139,7 +139,31 @@ Json Speed(const Log& reference, const Log& deploy) {
       }
     };
   };
-  return {{"batch", Seconds(reference, {}, in_one_batch)},
+  // Two columns, as the peer gets them.
+  std::vector<double> values(deploy.rows.size());
+  std::vector<double> confidences(deploy.rows.size());
+  std::ranges::transform(deploy.rows, values.begin(), &Prediction::value);
+  std::ranges::transform(deploy.rows, confidences.begin(), &Prediction::confidence);
+  const auto in_columns = [&](size_t windows) {
+    return [&, windows](DeploymentMonitor& monitor) {
+      const size_t size = values.size() / windows;
+      for (size_t w = 0; w < windows; ++w) {
+        const std::string name = std::to_string(w);
+        const Observed outcome =
+            monitor
+                .ObserveColumns({.values = std::span(values).subspan(w * size, size),
+                                 .confidences = std::span(confidences).subspan(w * size, size),
+                                 .shared = {.window = name}})
+                .value();
+        for (const auto& refusal : outcome.refused) Must(refusal.why);
+      }
+      monitor.CloseWindows();
+      Must(monitor.ForEachReport([](const WindowReport&) {}));
+    };
+  };
+  return {{"columns_10", Seconds(reference, {}, in_columns(10))},
+          {"columns_100", Seconds(reference, {}, in_columns(100))},
+          {"batch", Seconds(reference, {}, in_one_batch)},
           {"batch_audited", Seconds(reference, Auditing(0), in_one_batch)},
           {"one_thread", Seconds(reference, Auditing(0), row_by_row(1))},
           {"two_threads", Seconds(reference, Auditing(0), row_by_row(2))}};

@@ -4,6 +4,7 @@ import os
 import subprocess
 import tempfile
 import time
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 
@@ -41,17 +42,18 @@ def best_seconds(work: Callable[[], object]) -> float:
     return min(once() for _ in range(3))
 
 
-def cbpe_seconds(reference: pd.DataFrame, deploy: pd.DataFrame) -> float:
+def cbpe_seconds(reference: pd.DataFrame, deploy: pd.DataFrame, windows: int) -> float:
     os.environ["NML_DISABLE_USAGE_LOGGING"] = os.environ["NML_DISABLE_USER_ANALYTICS"] = "1"
     import nannyml  # Only once its telemetry is off.
 
+    warnings.filterwarnings("ignore", "The resulting number of chunks")
     estimator = nannyml.CBPE(
         y_pred_proba="score",
         y_pred="prediction",
         y_true="label",
         metrics=["accuracy"],
         problem_type="classification_binary",
-        chunk_size=WINDOW_ROWS,
+        chunk_size=ROWS // windows,
     ).fit(reference)
     outputs = deploy[["score", "prediction"]]
     return best_seconds(lambda: estimator.estimate(outputs))
@@ -82,18 +84,21 @@ def speed_figures() -> dict[str, float]:
         certify = [program("shiftcert"), "certify", "--reference", reference_csv, "--deploy"]
 
         ours = run_json(program("bench_monitor"), "speed", reference_csv, large)
-        cbpe = cbpe_seconds(reference, deploy)
+        cbpe = {windows: cbpe_seconds(reference, deploy, windows) for windows in [10, 100]}
         from_file = best_seconds(
             lambda: subprocess.run([*certify, large], check=True, stdout=subprocess.DEVNULL)
         )
         pandas = best_seconds(lambda: pd.read_csv(large))
         small_peak, large_peak = (peak_megabytes([*certify, path]) for path in [small, large])
 
-    print(f"\n| {ROWS:,} rows | Million rows per second |\n|---|---|")
+    print(f"\n| {ROWS:,} rows in 100 windows | Million rows per second |\n|---|---|")
     for title, seconds in {
-        "In memory, NannyML CBPE": cbpe,
-        "In memory, one batch": ours["batch"],
-        "In memory, one batch, 5% audit": ours["batch_audited"],
+        "NannyML CBPE, 10 windows": cbpe[10],
+        "`ObserveColumns`, 10 windows": ours["columns_10"],
+        "NannyML CBPE": cbpe[100],
+        "`ObserveColumns`": ours["columns_100"],
+        "One batch of rows": ours["batch"],
+        "One batch of rows, 5% audit": ours["batch_audited"],
         "Row by row, 5% audit, one thread": ours["one_thread"],
         "Row by row, 5% audit, two threads": ours["two_threads"],
         "From CSV, `pandas.read_csv` alone": pandas,
@@ -104,7 +109,7 @@ def speed_figures() -> dict[str, float]:
         f"\nPeak memory: {small_peak:.0f} MB for {ROWS // 10:,} rows, {large_peak:.0f} MB for all"
     )
     return {
-        "speedup_vs_cbpe": cbpe / ours["batch"],
+        "speedup_vs_cbpe": min(cbpe[n] / ours[f"columns_{n}"] for n in cbpe),
         "speedup_vs_pandas_read": pandas / from_file,
         "memory_ratio_at_ten_times_the_rows": large_peak / small_peak,
     }

@@ -125,7 +125,8 @@ class JsonLinesSource final : public RowSource {
     std::unique_ptr<arrow::json::BlockParser> parser;
     ARROW_RETURN_NOT_OK(arrow::json::BlockParser::Make({}, &parser));
     ARROW_RETURN_NOT_OK(parser->Parse(std::make_shared<arrow::Buffer>(text)));
-    if (parser->num_rows() != std::ssize(lines_)) return arrow::Status::Invalid("found several");
+    if (parser->num_rows() != std::ssize(lines_))
+      return arrow::Status::Invalid("found several; end each with a line feed");
     return parser->Finish(&parsed_);
   }
 

@@ -4,7 +4,7 @@
 #include <arrow/csv/parser.h>
 
 #include <algorithm>
-#include <optional>
+#include <numeric>
 #include <utility>
 
 #include "arrow_status.h"
@@ -36,6 +36,7 @@ std::vector<std::string_view> ColumnText(const BlockParser& parser, int column) 
 void DropBlankRows(const BlockParser& parser, Cells& cells) {
   std::vector<size_t> blank;
   for (size_t row = 0; row < cells.row_numbers.size(); ++row) {
+    if (!cells.columns.empty() && !cells.columns[0][row].empty()) continue;
     const auto empty = [&](const auto& column) { return column[row].empty(); };
     if (std::ranges::all_of(cells.columns, empty)) blank.push_back(row);
   }
@@ -72,9 +73,12 @@ class CsvSource final : public RowSource {
     }
     SHIFTCERT_ASSIGN_OR_RETURN(const std::shared_ptr<BlockParser> parser, ParseSome());
     if (!parser) return false;
-    cells.row_numbers.reserve(parser->num_rows());
-    for (int row = 0; row < parser->total_num_rows(); ++row, ++next_row_) {
-      if (!std::ranges::binary_search(skipped_, next_row_)) cells.row_numbers.push_back(next_row_);
+    cells.row_numbers.resize(parser->total_num_rows());
+    std::iota(cells.row_numbers.begin(), cells.row_numbers.end(), next_row_);
+    next_row_ += parser->total_num_rows();
+    if (!skipped_.empty()) {
+      std::erase_if(cells.row_numbers,
+                    [&](int64_t row) { return std::ranges::binary_search(skipped_, row); });
     }
     for (const int position : positions_) cells.columns.push_back(ColumnText(*parser, position));
     DropBlankRows(*parser, cells);

@@ -1,5 +1,6 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/escaping.h>
+#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 
 #include <algorithm>
@@ -32,6 +33,9 @@ RowSourceOr OpenByContent(std::unique_ptr<ByteStream> bytes, const TableOptions&
     }
     if (start.starts_with("[") && absl::StripAsciiWhitespace(start.substr(1)).starts_with("{")) {
       return Unreadable(file, "it is a JSON array; write JSON Lines, one object per line");
+    }
+    if ((start.starts_with("//") || start.starts_with("#")) && absl::StrContains(start, "\n{\"")) {
+      return Unreadable(file, "JSON Lines cannot have comments; remove the first line");
     }
     if (start.starts_with("```")) return Unreadable(file, "remove the ``` lines around the table");
     if (start.find('\0') != std::string_view::npos) {

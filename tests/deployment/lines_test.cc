@@ -224,6 +224,36 @@ TEST(Segments, UnboundedValuesAreCappedAndCounted) {
   EXPECT_EQ(std::ranges::count(metrics.readings, "shiftcert_harm_alarm", &Reading::name), 66);
 }
 
+TEST(DeploymentMonitor, ColumnsCountAsRowsDo) {
+  std::mt19937_64 random(9);
+  const std::vector<Prediction> reference = Draw({}, 2000, random);
+  std::vector<Prediction> rows = Unlabelled(Draw({}, 6000, random));
+  for (int i = 0; i < 2000; ++i) rows[i].confidence = reference[i].confidence;  // Some lie on cuts.
+  rows[0].confidence = 1;
+  rows[3000].value = 2;
+  rows[5000].confidence = 1.5;
+  std::vector<double> values, confidences;
+  std::vector<std::string_view> ids;
+  for (const Prediction& row : rows) {
+    values.push_back(row.value), confidences.push_back(row.confidence), ids.push_back(row.id);
+  }
+  for (const DeploymentOptions& options : std::vector<DeploymentOptions>{
+           {}, {.windows = {.rows = 2048}}, {.segments = {"a"}}, Auditing(0.1, 1)}) {
+    auto by_row = Must(DeploymentMonitor::Create(reference, options));
+    auto by_column = Must(DeploymentMonitor::Create(reference, options));
+    const Observed outcome =
+        Must(by_column.ObserveColumns({values, confidences, ids, {.window = "w"}}));
+    EXPECT_EQ(outcome.drawn, by_row.Observe(rows).drawn);
+    ASSERT_EQ(outcome.refused.size(), 1);
+    EXPECT_EQ(outcome.refused[0].row, 5000);
+    by_row.CloseWindows();
+    by_column.CloseWindows();
+    EXPECT_TRUE(Reports(by_row) == Reports(by_column));
+    EXPECT_THAT(ErrorOf(by_column.ObserveColumns({values, std::span(confidences).first(1)})),
+                Mentions("confidences"));
+  }
+}
+
 TEST(DeploymentMonitor, NamesWhatIsWrong) {
   const auto error = [](const DeploymentOptions& options,
                         const std::vector<Prediction>& rows = {}) {

@@ -6,6 +6,7 @@
 #include <absl/strings/strip.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <set>
 #include <utility>
@@ -26,7 +27,8 @@ absl::StatusOr<std::vector<double>> Probabilities(const TableBatch& batch, int c
   const auto bad = std::ranges::find_if_not(values, [](double p) { return p >= 0 && p <= 1; });
   if (bad == values.end()) return values;
   return batch.Fault(column, bad - values.begin(),
-                     "be a probability in [0, 1], not a logit or a percentage");
+                     std::isnan(*bad) ? "have a value"
+                                      : "be a probability in [0, 1], not a logit or a percentage");
 }
 
 absl::Status RequireAll(const LogBatch& log, int column, double Prediction::* field,
@@ -180,8 +182,15 @@ absl::Status LogFormat::ReadValues(const Layout& layout, int column, double Pred
   const bool must_be_scored =
       !layout.classes.empty() && (layout.wanted.reference || column == layout.prediction);
   const std::span<const std::string_view> text = log.batch.Text(column);
+  std::array<std::optional<double>, 256> known;  // Most logs spell classes with one character.
   for (size_t i = 0; i < text.size(); ++i) {
-    if (IsMissingCell(text[i])) continue;
+    std::optional<double>* memo =
+        text[i].size() == 1 ? &known[static_cast<uint8_t>(text[i][0])] : nullptr;
+    if (memo != nullptr && *memo) {
+      log.rows[i].*field = **memo;
+      continue;
+    }
+    if (text[i].empty() || IsMissingCell(text[i])) continue;
     std::string_view rule;
     const auto number = classes_.Read(text[i], binary, layout.wanted.reference, rule);
     if (!number) return log.batch.Fault(column, i, rule);
@@ -189,6 +198,7 @@ absl::Status LogFormat::ReadValues(const Layout& layout, int column, double Pred
       return log.batch.Fault(column, i, "be a class that has a score_<class> column");
     }
     log.rows[i].*field = *number;
+    if (memo != nullptr) *memo = number;
   }
   return absl::OkStatus();
 }
@@ -205,7 +215,9 @@ absl::Status LogFormat::ReadOutput(const Layout& layout, LogBatch& log) {
     for (size_t i = 0; i < scores.size(); ++i) {
       Prediction& row = log.rows[i];
       if (!predicted) row.value = scores[i] >= 0.5;
-      row.confidence = column == layout.confidence || row.value == 1 ? scores[i] : 1 - scores[i];
+      // The score for class 1 and its complement for class 0, with no branch to mispredict.
+      const double complement = column == layout.confidence ? 0 : 1 - row.value;
+      row.confidence = std::abs(complement - scores[i]);
     }
   }
   for (size_t k = 0; k < layout.classes.size(); ++k) {

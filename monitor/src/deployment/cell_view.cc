@@ -1,5 +1,6 @@
 #include "deployment/cell_view.h"
 
+#include <bit>
 #include <cmath>
 #include <map>
 
@@ -58,6 +59,29 @@ CellView CellView::Fit(std::span<const Sighting> rows, int cells) {
         {view.strata.empty() ? 0 : view.cells(), Cuts(std::move(own), cell_rows)});
   }
   return view;
+}
+
+std::optional<std::vector<int64_t>> CellView::CountClasses(
+    std::span<const double> classes, std::span<const double> confidences) const {
+  if (kinds.size() > 10) return std::nullopt;
+  std::vector<int64_t> counts(cells());
+  int64_t placed = 0;
+  for (size_t k = 0; k < kinds.size(); ++k) {
+    const auto kind = std::bit_cast<double>(kinds[k]);
+    const Stratum& stratum = strata[stratum_of_kind[k]];
+    for (size_t bin = 0; bin <= stratum.cuts.size(); ++bin) {
+      const double from = bin == 0 ? 0 : stratum.cuts[bin - 1];
+      const double below = bin == stratum.cuts.size() ? std::nextafter(1.0, 2) : stratum.cuts[bin];
+      int64_t count = 0;
+      for (size_t i = 0; i < classes.size(); ++i) {
+        count += int64_t{classes[i] == kind} & int64_t{confidences[i] >= from} &
+                 int64_t{confidences[i] < below};
+      }
+      counts[stratum.first_cell + bin] += count;
+      placed += count;
+    }
+  }
+  return placed == std::ssize(classes) ? std::optional(std::move(counts)) : std::nullopt;
 }
 
 void CellView::Recognise(std::span<const Sighting> rows) {

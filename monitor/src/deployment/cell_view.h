@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -43,6 +44,11 @@ struct CellView {
     for (const double cut : stratum.cuts) cell += row.level >= cut;
     return {cell, seen};
   }
+
+  // The rows in each cell, where kinds are classes and levels confidences. It takes a few passes of
+  // vector instructions, and gives nothing for many classes, an unseen one, or a bad confidence.
+  std::optional<std::vector<int64_t>> CountClasses(std::span<const double> classes,
+                                                   std::span<const double> confidences) const;
 
   // Marks kinds as seen, leaving each in the cell where it falls already.
   void Recognise(std::span<const Sighting> rows);

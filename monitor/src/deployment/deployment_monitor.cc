@@ -138,7 +138,19 @@ absl::StatusOr<bool> DeploymentMonitor::Observe(const Prediction& row) {
 
 Observed DeploymentMonitor::Observe(std::span<const Prediction> rows) {
   Observed outcome;
-  parts_->ChangeIntake([&](deployment::Intake& intake) { intake.Observe(rows, outcome); });
+  parts_->ChangeIntake([&](deployment::Intake& intake) { intake.Observe(rows, 0, outcome); });
+  return outcome;
+}
+
+absl::StatusOr<Observed> DeploymentMonitor::ObserveColumns(const PredictionColumns& columns) {
+  const auto fits = [&](size_t size) { return size == 0 || size == columns.values.size(); };
+  SHIFTCERT_RETURN_IF_ERROR(
+      internal::Check("ObserveColumns")
+          .That(fits(columns.confidences.size()), "confidences must be as many as values")
+          .That(fits(columns.ids.size()), "ids must be as many as values")
+          .status());
+  Observed outcome;
+  parts_->ChangeIntake([&](deployment::Intake& intake) { intake.Observe(columns, outcome); });
   return outcome;
 }
 

@@ -44,7 +44,7 @@ Intake::Intake(const Setup& setup, const Counters& counters, const std::deque<Wi
   }
 }
 
-void Intake::Observe(std::span<const Prediction> rows, Observed& outcome) {
+void Intake::Observe(std::span<const Prediction> rows, size_t first, Observed& outcome) {
   const DeploymentOptions& options = setup_.options;
   const bool by_time = options.windows.seconds > 0;
   const bool by_name = !by_time && options.windows.rows == 0;
@@ -53,7 +53,7 @@ void Intake::Observe(std::span<const Prediction> rows, Observed& outcome) {
     ++(absl::IsFailedPrecondition(why) ? counters_.late_rows
        : absl::IsAlreadyExists(why)    ? counters_.repeated_rows
                                        : counters_.invalid_rows);
-    outcome.refused.push_back({i, std::move(why)});
+    outcome.refused.push_back({first + i, std::move(why)});
   };
   for (size_t i = 0; i < rows.size(); ++i) {
     const Prediction& row = rows[i];
@@ -81,7 +81,8 @@ void Intake::Observe(std::span<const Prediction> rows, Observed& outcome) {
                    "Observe: id ", Quoted(row.id), " repeats in window ", Quoted(current_->name))));
         continue;
       }
-      if (current_->Offer(options.audit, hash, row, slice, ticks)) outcome.drawn.push_back(i);
+      if (current_->Offer(options.audit, hash, row, slice, ticks))
+        outcome.drawn.push_back(first + i);
     }
     if (options.drawn_labels_only) ticks = kNoLabel;
     const Sighting sighting = setup_.Sight(row);
@@ -93,6 +94,55 @@ void Intake::Observe(std::span<const Prediction> rows, Observed& outcome) {
     ++counters_.rows;
     if (current_->tallies[0].rows == options.windows.rows) CloseOldest();
   }
+}
+
+void Intake::Observe(const PredictionColumns& columns, Observed& outcome) {
+  constexpr size_t kBlockRows = 1024;  // Stays in the first-level cache over several passes.
+  Prediction shared = columns.shared;
+  if (std::isnan(shared.time)) shared.time = Now();
+  std::vector<Prediction> rows;
+  for (size_t first = 0; first < columns.values.size(); first += kBlockRows) {
+    const size_t count = std::min(kBlockRows, columns.values.size() - first);
+    const auto block = [&](auto column) {
+      return column.empty() ? column : column.subspan(first, count);
+    };
+    if (CountAtOnce(shared, block(columns.values), block(columns.confidences))) continue;
+    rows.assign(count, shared);
+    for (size_t i = 0; i < count; ++i) {
+      rows[i].value = columns.values[first + i];
+      if (!columns.confidences.empty()) rows[i].confidence = columns.confidences[first + i];
+      if (!columns.ids.empty()) rows[i].id = columns.ids[first + i];
+    }
+    Observe(rows, first, outcome);
+  }
+}
+
+bool Intake::CountAtOnce(const Prediction& shared, std::span<const double> values,
+                         std::span<const double> confidences) {
+  const DeploymentOptions& options = setup_.options;
+  const int64_t count = std::ssize(values);
+  const int64_t filled = open_.empty() ? 0 : open_.begin()->second.tallies[0].rows;
+  if (setup_.audits() || !setup_.has_confidence || confidences.empty() ||
+      options.view != DeploymentView::kOutput || !std::isnan(shared.label) ||
+      (options.windows.rows > 0 && filled + count >= options.windows.rows)) {
+    return false;
+  }
+  const int segment = setup_.SliceOf(shared.segment);
+  std::vector<std::pair<int, std::vector<int64_t>>> counted;
+  for (int slice = 0; slice <= segment; slice += std::max(segment, 1)) {
+    auto cells = setup_.baselines[slice].view.CountClasses(values, confidences);
+    if (!cells) return false;
+    counted.emplace_back(slice, *std::move(cells));
+  }
+  if (!Seek(shared, shared.time).ok()) return false;
+  for (const auto& [slice, cells] : counted) {
+    Tally& tally = current_->tallies[slice];
+    tally.rows += count;
+    for (size_t cell = 0; cell < cells.size(); ++cell) tally.cells[cell] += cells[cell];
+  }
+  counters_.rows += count;
+  if (segment > 0 && segment == setup_.slices() - 1) counters_.unlisted_segment_rows += count;
+  return true;
 }
 
 inline void Intake::Count(int slice, const Sighting& sighting, int64_t ticks) {

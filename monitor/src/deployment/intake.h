@@ -31,7 +31,9 @@ class Intake {
   Intake(const Setup& setup, const Counters& counters, const std::deque<Window>& closed,
          std::vector<Window> open);
 
-  void Observe(std::span<const Prediction> rows, Observed& outcome);
+  // `first` is the position that `outcome` gives to the first row.
+  void Observe(std::span<const Prediction> rows, size_t first, Observed& outcome);
+  void Observe(const PredictionColumns& columns, Observed& outcome);
   void CloseAll();
   void AdvanceTo(double time);
 
@@ -41,6 +43,9 @@ class Intake {
   std::vector<Window>& closed() { return closed_; }
 
  private:
+  // False, with nothing counted, if the rows need attention one by one.
+  bool CountAtOnce(const Prediction& shared, std::span<const double> values,
+                   std::span<const double> confidences);
   // Makes `current_` the row's window.
   absl::Status Seek(const Prediction& row, double time);
   static absl::Status Late(std::string_view window);

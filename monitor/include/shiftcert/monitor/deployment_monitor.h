@@ -64,6 +64,9 @@ class DeploymentMonitor {
   // closed window fails with FailedPrecondition, and a repeated id with AlreadyExists.
   absl::StatusOr<bool> Observe(const Prediction& row);
   Observed Observe(std::span<const Prediction> rows);
+  // The same for a batch's outputs as a model gives them, and several times faster if there is no
+  // audit. Fails if a column is neither empty nor as long as `values`.
+  absl::StatusOr<Observed> ObserveColumns(const PredictionColumns& columns);
 
   // False if no kept window drew that id; the label is then ignored. The same label again changes
   // nothing, and one that changes the loss is refused. `window` is needed only if ids recur.

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <limits>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -31,6 +32,14 @@ struct Prediction {
   std::string_view segment;
   // For DeploymentView::kGroup.
   std::string_view group;
+};
+
+// Rows that differ only in these columns. An empty column leaves that field as `shared` has it.
+struct PredictionColumns {
+  std::span<const double> values;
+  std::span<const double> confidences;
+  std::span<const std::string_view> ids;
+  Prediction shared;
 };
 
 enum class DeploymentLoss {
