@@ -3,11 +3,10 @@
 import statistics
 import time
 import warnings
-from typing import Any
 
 import torch
 from opacus import PrivacyEngine
-from torch import nn
+from torch import Tensor, nn
 
 MODES = ("hooks", "ghost", "ew", "functorch")
 WORDS, LENGTH, WIDTH, HEADS = 1000, 32, 128, 4
@@ -19,7 +18,7 @@ class Tokens(nn.Module):  # type: ignore[misc]
         self.words = nn.Embedding(WORDS, WIDTH)
         self.positions = nn.Embedding(LENGTH, WIDTH)
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: Tensor) -> Tensor:
         return self.words(x) + self.positions(torch.arange(LENGTH).expand_as(x).contiguous())
 
 
@@ -32,7 +31,7 @@ class Block(nn.Module):  # type: ignore[misc]
             nn.LayerNorm(WIDTH), nn.Linear(WIDTH, 4 * WIDTH), nn.ReLU(), nn.Linear(4 * WIDTH, WIDTH)
         )
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: Tensor) -> Tensor:
         qkv = self.project(x).unflatten(2, (3, HEADS, -1)).permute(2, 0, 3, 1, 4)
         attended = nn.functional.scaled_dot_product_attention(qkv[0], qkv[1], qkv[2])
         mixed = x + self.merge(attended.transpose(1, 2).flatten(2))
@@ -40,11 +39,11 @@ class Block(nn.Module):  # type: ignore[misc]
 
 
 class MeanOverPositions(nn.Module):  # type: ignore[misc]
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: Tensor) -> Tensor:
         return x.mean(1)
 
 
-def make_workload(name: str) -> tuple[Any, Any]:
+def make_workload(name: str) -> tuple[nn.Module, Tensor]:
     torch.manual_seed(1)
     if name == "perceptron":
         layers = [nn.Linear(784, 512), nn.ReLU(), nn.Linear(512, 512), nn.ReLU()]

@@ -14,7 +14,7 @@ class SavedState {
   using Fields = c10::Dict<std::string, at::Tensor>;
 
   static SavedState ForWriting() { return SavedState(Fields(), false); }
-  static SavedState ForReading(Fields fields) { return SavedState(std::move(fields), true); }
+  static SavedState ForReading(const Fields& fields) { return SavedState(fields, true); }
 
   bool reading() const { return reading_; }
   const Fields& fields() const { return fields_; }
@@ -39,7 +39,7 @@ class SavedState {
   void Require(bool holds, const std::string& name);
 
  private:
-  SavedState(Fields fields, bool reading) : fields_(std::move(fields)), reading_(reading) {}
+  SavedState(const Fields& fields, bool reading) : fields_(fields), reading_(reading) {}
 
   Fields fields_;
   bool reading_;

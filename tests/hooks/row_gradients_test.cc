@@ -16,7 +16,7 @@ using Forward = std::function<Tensor(const Tensor&)>;
 struct Layers : nn::Module {
   Layers() { torch::manual_seed(2); }
   template <class Layer>
-  Layer Add(Layer layer) {
+  Layer Add(const Layer& layer) {
     return register_module("layer" + std::to_string(children().size()), layer);
   }
   Tensor Own(const std::string& name, at::IntArrayRef shape) {
@@ -70,7 +70,7 @@ TEST(RowGradients, LinearOnInputOfAnyRank) {
     auto first = layers.Add(nn::Linear(9, 20));
     auto second = layers.Add(nn::Linear(nn::LinearOptions(20, 30).bias(false)));
     ExpectFastAndLikeALoop(
-        layers, [&](auto x) { return second(first(x).relu_()); }, torch::randn(shape));
+        layers, [&](const Tensor& x) { return second(first(x).relu_()); }, torch::randn(shape));
   }
 }
 
@@ -78,7 +78,7 @@ TEST(RowGradients, SequenceFirstWithAsManyPositionsAsRows) {
   Layers layers;
   auto linear = layers.Add(nn::Linear(9, 20));
   ExpectFastAndLikeALoop(
-      layers, [&](auto x) { return linear(x.transpose(0, 1)).transpose(0, 1); },
+      layers, [&](const Tensor& x) { return linear(x.transpose(0, 1)).transpose(0, 1); },
       torch::randn({6, 6, 9}));
 }
 
@@ -86,7 +86,7 @@ TEST(RowGradients, ALayerUsedTwiceAndTransposed) {
   Layers layers;
   auto linear = layers.Add(nn::Linear(24, 24));
   ExpectFastAndLikeALoop(
-      layers, [&](auto x) { return linear(linear(x).tanh()).matmul(linear->weight); },
+      layers, [&](const Tensor& x) { return linear(linear(x).tanh()).matmul(linear->weight); },
       torch::randn({5, 2, 24}));
 }
 
@@ -174,7 +174,7 @@ TEST(RowGradients, SeededRandomConvolutionalNetworks) {
     network->push_back(nn::Linear(channels, 3));
     layers.Add(network);
     ExpectFastAndLikeALoop(
-        layers, [&](auto x) { return network->forward(x); },
+        layers, [&](const Tensor& x) { return network->forward(x); },
         flat ? torch::randn({pick(3, 9), 2, 6}) : torch::randn({pick(3, 9), 2, 5, 4}));
   }
 }
