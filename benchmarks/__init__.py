@@ -1,0 +1,1 @@
+"""Benchmark suites. A regular package, as Opacus installs another one of this name."""
