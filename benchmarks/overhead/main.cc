@@ -1,10 +1,9 @@
 // bench_overhead time WORKLOAD               seconds per step of each mode, and its ratio to plain
 // bench_overhead memory WORKLOAD MODE STEPS  resident kilobytes that training added
 
-#include <sys/resource.h>
-
 #include <algorithm>
 #include <chrono>
+#include <fstream>
 #include <functional>
 #include <iostream>
 #include <map>
@@ -102,10 +101,13 @@ void Time(std::string_view workload) {
   }
 }
 
+// Unlike getrusage, this does not start from the peak of the parent process.
 int64_t PeakKilobytes() {
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-  return usage.ru_maxrss;
+  std::ifstream status("/proc/self/status");
+  for (std::string word; status >> word;) {
+    if (word == "VmHWM:" && status >> word) return std::stoll(word);
+  }
+  throw std::runtime_error("cannot read the peak memory");
 }
 
 void Memory(std::string_view workload, std::string_view mode, int steps) {
