@@ -1,4 +1,5 @@
 find_package(nlohmann_json CONFIG REQUIRED)
+find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 
 shiftcert_add_library(report PRECOMPILED json
-                      PUBLIC shiftcert::core PRIVATE nlohmann_json::nlohmann_json)
+                      PUBLIC shiftcert::core PRIVATE nlohmann_json::nlohmann_json OpenSSL::Crypto)

@@ -8,6 +8,7 @@
 #include "deployment/commands.h"
 #include "estimate/estimate_command.h"
 #include "shiftcert/core/version.h"
+#include "verify/verify_command.h"
 
 namespace shiftcert::cli {
 namespace {
@@ -24,6 +25,7 @@ int Main(int argc, char** argv) {
   AddAuditCommand(app);
   AddServeCommand(app);
   AddMergeCommand(app);
+  AddVerifyCommand(app);
   try {
     app.parse(argc, argv);
   } catch (const CLI::RuntimeError& outcome) {

@@ -12,8 +12,6 @@ namespace shiftcert {
 namespace internal {
 namespace {
 
-constexpr int kFormatVersion = 1;
-
 Json ValueJson(double number) { return JsonNumber(number); }
 
 Json ValueJson(const RowGroup& group) {
@@ -26,6 +24,10 @@ Json ValueJson(const Term& term) {
 
 Json ValueJson(const Assumption& assumption) {
   return {{"text", assumption.text}, {"standing", Name(assumption.standing)}};
+}
+
+Json ValueJson(const FileHash& file) {
+  return {{"role", Name(file.role)}, {"name", file.name}, {"sha256", file.sha256}};
 }
 
 Json ValueJson(const Input& input);
@@ -51,24 +53,27 @@ Json JsonNumber(double value) {
   return std::isfinite(value) ? Json(value) : Json(absl::StrCat(value));
 }
 
-Json CertificateJson(const Certificate& certificate) {
+Json CertificateJson(const Certificate& certificate, const Provenance& provenance) {
   const Claim& claim = certificate.claim();
-  return {{"format", "shiftcert.certificate"},
-          {"format_version", kFormatVersion},
-          {"library_version", LibraryVersion()},
-          {"route", claim.route},
-          {"bound", JsonNumber(certificate.bound())},
-          {"vacuous", certificate.vacuous()},
-          {"grade", Name(certificate.grade())},
-          {"scope", Name(claim.scope)},
-          {"delta", certificate.delta()},
-          {"target", Name(claim.target)},
-          {"population", Name(claim.population)},
-          {"subject", Name(claim.subject)},
-          {"loss_range", {JsonNumber(claim.loss.floor), JsonNumber(claim.loss.ceiling)}},
-          {"terms", ValueJson(certificate.terms())},
-          {"inputs", ValueJson(certificate.inputs())},
-          {"assumptions", ValueJson(certificate.assumptions())}};
+  Json json{{"format", "shiftcert.certificate"},
+            {"format_version", kFormatVersion},
+            {"library_version", LibraryVersion()},
+            {"route", claim.route},
+            {"bound", JsonNumber(certificate.bound())},
+            {"vacuous", certificate.vacuous()},
+            {"grade", Name(certificate.grade())},
+            {"scope", Name(claim.scope)},
+            {"delta", certificate.delta()},
+            {"target", Name(claim.target)},
+            {"population", Name(claim.population)},
+            {"subject", Name(claim.subject)},
+            {"loss_range", {JsonNumber(claim.loss.floor), JsonNumber(claim.loss.ceiling)}},
+            {"terms", ValueJson(certificate.terms())},
+            {"inputs", ValueJson(certificate.inputs())},
+            {"assumptions", ValueJson(certificate.assumptions())}};
+  if (!provenance.files.empty()) json["files"] = ValueJson(provenance.files);
+  if (provenance.step) json["step"] = *provenance.step;
+  return json;
 }
 
 std::string Dump(const Json& json) {

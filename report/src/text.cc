@@ -8,6 +8,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "shiftcert/report/internal/statement.h"
+
 namespace shiftcert {
 namespace {
 
@@ -29,6 +31,17 @@ std::string_view GradeText(Grade grade) {
                                       : "no guarantee";
 }
 
+std::string ChanceText(Scope scope, Grade grade, double delta) {
+  const std::string chance =
+      delta < 1e-5 ? absl::StrCat("1 - ", delta) : absl::StrFormat("%.7g%%", 100 * (1 - delta));
+  if (scope == Scope::kExpected) {
+    return absl::StrCat("on average over training sets",
+                        delta > 0 ? ", with probability " + chance : "");
+  }
+  if (grade == Grade::kEstimate) return "with no stated probability";
+  return absl::StrCat("with probability ", chance, scope == Scope::kAnytime ? " at all times" : "");
+}
+
 }  // namespace
 
 namespace internal {
@@ -44,16 +57,15 @@ std::string BoundText(double bound) {
 }
 
 std::string ScopeText(const Certificate& certificate) {
-  const Scope scope = certificate.claim().scope;
-  const double delta = certificate.delta();
-  const std::string chance =
-      delta < 1e-5 ? absl::StrCat("1 - ", delta) : absl::StrFormat("%.7g%%", 100 * (1 - delta));
-  if (scope == Scope::kExpected) {
-    return absl::StrCat("on average over training sets",
-                        delta > 0 ? ", with probability " + chance : "");
-  }
-  if (certificate.grade() == Grade::kEstimate) return "with no stated probability";
-  return absl::StrCat("with probability ", chance, scope == Scope::kAnytime ? " at all times" : "");
+  return ChanceText(certificate.claim().scope, certificate.grade(), certificate.delta());
+}
+
+std::string StatementText(const Claim& claim, double bound, Grade grade, double delta) {
+  return absl::StrCat("The ", Words(Name(claim.target)), " of ", SubjectText(claim.subject), " ",
+                      PopulationText(claim.population),
+                      grade == Grade::kEstimate ? " is estimated to be at most " : " is at most ",
+                      BoundText(bound), bound >= claim.trivial_bound() ? " (vacuous), " : ", ",
+                      ChanceText(claim.scope, grade, delta));
 }
 
 std::string TermsText(const Certificate& certificate) {
@@ -65,14 +77,11 @@ std::string TermsText(const Certificate& certificate) {
 }  // namespace internal
 
 std::string ToText(const Certificate& certificate) {
-  const Claim& claim = certificate.claim();
-  std::string text = absl::StrCat(
-      "The ", Words(Name(claim.target)), " of ", SubjectText(claim.subject), " ",
-      PopulationText(claim.population),
-      certificate.grade() == Grade::kEstimate ? " is estimated to be at most " : " is at most ",
-      internal::BoundText(certificate.bound()), certificate.vacuous() ? " (vacuous), " : ", ",
-      internal::ScopeText(certificate), ".\n  grade: ", Name(certificate.grade()), " (",
-      GradeText(certificate.grade()), ")\n  terms: ", internal::TermsText(certificate), "\n");
+  std::string text =
+      absl::StrCat(internal::StatementText(certificate.claim(), certificate.bound(),
+                                           certificate.grade(), certificate.delta()),
+                   ".\n  grade: ", Name(certificate.grade()), " (", GradeText(certificate.grade()),
+                   ")\n  terms: ", internal::TermsText(certificate), "\n");
   for (const Assumption& assumption : certificate.assumptions()) {
     absl::StrAppend(&text, "  ", Name(assumption.standing), ": ", assumption.text, "\n");
   }

@@ -1,5 +1,6 @@
 #include <absl/strings/str_cat.h>
 
+#include <algorithm>
 #include <cmath>
 #include <iostream>
 #include <memory>
@@ -9,6 +10,7 @@
 #include "deployment/flags.h"
 #include "deployment/output.h"
 #include "shiftcert/core/internal/status_macros.h"
+#include "shiftcert/report/provenance.h"
 
 namespace shiftcert::cli {
 namespace {
@@ -19,6 +21,8 @@ struct CertifyFlags {
   std::string deploy;
   std::vector<std::string> labels;
   std::string state;
+  std::vector<std::string> models;
+  bool hash_data = false;
 };
 
 absl::Status IdFault(const LogBatch& log, size_t row, std::string_view what) {
@@ -72,7 +76,19 @@ class LateLabels {
   size_t used_ = 0;
 };
 
+absl::StatusOr<std::vector<FileHash>> Hashes(const CertifyFlags& flags) {
+  if (!flags.hash_data) return HashFiles({}, flags.models);
+  std::vector<std::string> data{flags.monitor.reference, flags.deploy};
+  data.insert(data.end(), flags.labels.begin(), flags.labels.end());
+  if (std::ranges::count(data, "-") > 0) {
+    return absl::InvalidArgumentError("--hash-data needs files, not standard input");
+  }
+  return HashFiles(data, flags.models);
+}
+
 absl::StatusOr<Exit> Certify(const CertifyFlags& flags) {
+  Provenance provenance;
+  SHIFTCERT_ASSIGN_OR_RETURN(provenance.files, Hashes(flags));
   SHIFTCERT_ASSIGN_OR_RETURN(Job job, Job::From(flags.monitor));
   job.KeepEveryWindow();
   SHIFTCERT_ASSIGN_OR_RETURN(DeploymentMonitor monitor, job.NewMonitor());
@@ -92,7 +108,7 @@ absl::StatusOr<Exit> Certify(const CertifyFlags& flags) {
   }
   monitor.CloseWindows();
   if (!flags.state.empty()) SHIFTCERT_RETURN_IF_ERROR(monitor.Save(flags.state));
-  return PrintWindows(monitor, flags.output);
+  return PrintWindows(monitor, flags.output, provenance);
 }
 
 }  // namespace
@@ -107,6 +123,8 @@ void AddCertifyCommand(CLI::App& app) {
   flags->monitor.AddAuditPlanTo(command);
   command.add_option("--labels", flags->labels, "Late labels, joined by id")->type_name("FILE");
   command.add_option("--save-state", flags->state, "For `shiftcert merge`")->type_name("FILE");
+  command.add_flag("--hash-data", flags->hash_data, "Record the SHA-256 of each log that is read");
+  command.add_option("--model", flags->models, "Record this file's SHA-256")->type_name("FILE");
   flags->output.AddTo(command);
   OnRun(command, [flags] { return Certify(*flags); });
 }

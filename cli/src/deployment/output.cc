@@ -15,15 +15,15 @@ namespace {
 
 using internal::Json;
 
-Json OrNull(const std::optional<Certificate>& line) {
-  return line ? internal::CertificateJson(*line) : Json();
+Json OrNull(const std::optional<Certificate>& line, const Provenance& provenance) {
+  return line ? internal::CertificateJson(*line, provenance) : Json();
 }
 
 Json OrNull(std::optional<double> number) {
   return number ? internal::JsonNumber(*number) : Json();
 }
 
-void AddRisk(const RiskReport& risk, Json& json) {
+void AddRisk(const RiskReport& risk, const Provenance& provenance, Json& json) {
   json["rows"] = risk.rows;
   json["status"] = Name(risk.status);
   json["basis"] = risk.basis() != nullptr ? Json(risk.basis()->claim().route) : Json();
@@ -35,9 +35,9 @@ void AddRisk(const RiskReport& risk, Json& json) {
   json["drawn"] = risk.drawn;
   json["missing_labels"] = risk.missing_labels;
   json["unseen_rows"] = risk.unseen_rows;
-  json["audited"] = OrNull(risk.audited);
-  json["transferred"] = OrNull(risk.transferred);
-  json["forecast"] = OrNull(risk.forecast);
+  json["audited"] = OrNull(risk.audited, provenance);
+  json["transferred"] = OrNull(risk.transferred, provenance);
+  json["forecast"] = OrNull(risk.forecast, provenance);
 }
 
 // Rounded up, as a bound must be.
@@ -63,14 +63,18 @@ bool OutputFlags::AsJson() const { return json || (!table && ::isatty(STDOUT_FIL
 
 std::string Printable(std::string_view text) { return absl::Utf8SafeCHexEscape(text); }
 
-Json WindowJson(const WindowReport& report) {
-  Json json{{"format", "shiftcert.window"}, {"format_version", 1}, {"window", report.window}};
-  AddRisk(report.all, json);
+Json WindowJson(const WindowReport& report, std::optional<double> limit,
+                const Provenance& provenance) {
+  Json json{{"format", "shiftcert.window"},
+            {"format_version", internal::kFormatVersion},
+            {"window", report.window},
+            {"limit", OrNull(limit)}};
+  AddRisk(report.all, provenance, json);
   json["segments"] = Json::array();
   for (const RiskReport& segment : report.segments) {
     if (segment.rows == 0) continue;
     Json part{{"segment", segment.segment}};
-    AddRisk(segment, part);
+    AddRisk(segment, provenance, part);
     json["segments"].push_back(std::move(part));
   }
   return json;
@@ -84,7 +88,8 @@ Json RequestJson(const LabelRequest& request) {
           {"provisional", request.provisional}};
 }
 
-absl::StatusOr<Exit> PrintWindows(const DeploymentMonitor& monitor, const OutputFlags& output) {
+absl::StatusOr<Exit> PrintWindows(const DeploymentMonitor& monitor, const OutputFlags& output,
+                                  const Provenance& provenance) {
   const bool as_json = output.AsJson();
   constexpr char kHeading[] = "%-24s %10s %11s %13s %10s  %s\n";
   if (!as_json) {
@@ -97,7 +102,8 @@ absl::StatusOr<Exit> PrintWindows(const DeploymentMonitor& monitor, const Output
   const auto print = [&](const WindowReport& report) {
     any = true;
     all_ok = all_ok && report.all.status == WindowStatus::kOk;
-    if (as_json) std::cout << internal::Dump(WindowJson(report)) << '\n';
+    if (as_json)
+      std::cout << internal::Dump(WindowJson(report, monitor.options().limit, provenance)) << '\n';
     if (!as_json) PrintRow(report.window, report.all);
     for (const RiskReport& segment : report.segments) {
       if (segment.rows == 0) continue;

@@ -3,6 +3,7 @@
 #include <absl/status/statusor.h>
 
 #include <CLI/CLI.hpp>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -21,13 +22,15 @@ struct OutputFlags {
   bool table = false;
 };
 
-internal::Json WindowJson(const WindowReport& report);
+internal::Json WindowJson(const WindowReport& report, std::optional<double> limit,
+                          const Provenance& provenance = {});
 internal::Json RequestJson(const LabelRequest& request);
 
 // With control characters escaped, so that a name cannot drive the terminal.
 std::string Printable(std::string_view text);
 
 // Prints the monitor's closed windows. Under a limit, any status but ok fails the check.
-absl::StatusOr<Exit> PrintWindows(const DeploymentMonitor& monitor, const OutputFlags& output);
+absl::StatusOr<Exit> PrintWindows(const DeploymentMonitor& monitor, const OutputFlags& output,
+                                  const Provenance& provenance = {});
 
 }  // namespace shiftcert::cli

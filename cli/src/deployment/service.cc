@@ -222,7 +222,8 @@ HttpResponse Service::Get(const std::string& path) {
   if (path == "/v1/certificate") {
     const auto latest = monitor_.Latest();
     if (!latest.ok()) return HttpError(500, latest.status().message());
-    return *latest ? Reply(WindowJson(**latest)) : HttpError(404, "no window has settled yet");
+    return *latest ? Reply(WindowJson(**latest, monitor_.options().limit))
+                   : HttpError(404, "no window has settled yet");
   }
   HttpResponse lines{.content_type = "application/jsonl"};
   const auto add = [&](const Json& json) {
@@ -233,8 +234,8 @@ HttpResponse Service::Get(const std::string& path) {
     return lines;
   }
   if (path == "/v1/windows") {
-    const absl::Status listed =
-        monitor_.ForEachReport([&](const WindowReport& report) { add(WindowJson(report)); });
+    const absl::Status listed = monitor_.ForEachReport(
+        [&](const WindowReport& report) { add(WindowJson(report, monitor_.options().limit)); });
     return listed.ok() ? lines : HttpError(500, listed.message());
   }
   return HttpError(404, "GET /metrics, /healthz, /v1/certificate, /v1/windows or /v1/audit");

@@ -68,9 +68,13 @@ absl::StatusOr<std::optional<Certificate>> Forecaster::Forecast(const Setup& set
   SHIFTCERT_ASSIGN_OR_RETURN(const double shift, EstimateShift(cells, tally.cells));
   const double delta = setup.options.delta * setup.Share(slice);
   const double step = UpperQuantile(weights, Scales(shift, labels, tally.rows), delta);
-  SHIFTCERT_ASSIGN_OR_RETURN(const double carried, bounds::KlInverseUpper(risk, step * step));
   const double unseen = static_cast<double>(tally.unseen) / tally.rows;
+  return ForecastLine(setup, {source, risk, shift, step, delta, unseen});
+}
 
+absl::StatusOr<Certificate> ForecastLine(const Setup& setup, const ForecastInputs& inputs) {
+  const auto& [source, risk, shift, step, delta, unseen] = inputs;
+  SHIFTCERT_ASSIGN_OR_RETURN(const double carried, bounds::KlInverseUpper(risk, step * step));
   const LossRange range = setup.options.loss_range;
   return StartLine(setup, LineKind::kForecast)
       .Assume("The risk moves between windows much as it has before.", Standing::kDeclared)

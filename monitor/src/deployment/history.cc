@@ -2,40 +2,14 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <utility>
 
+#include "deployment/status.h"
 #include "shiftcert/bounds/holdout.h"
-#include "shiftcert/bounds/kl.h"
 #include "shiftcert/core/internal/status_macros.h"
 
 namespace shiftcert::deployment {
 namespace {
-
-// So few rows that a cell may be empty by chance.
-bool TooFewRows(const Baseline& baseline, const Tally& tally) {
-  const double counted = std::accumulate(baseline.cells.begin(), baseline.cells.end(), 0.0);
-  return tally.rows * (std::ranges::min(baseline.cells) / counted) < 5;
-}
-
-WindowStatus StatusOf(const Setup& setup, const Tally& tally, int slice, const RiskReport& report) {
-  const Certificate* basis = report.basis();
-  if (basis == nullptr) {
-    return report.withdrawn && tally.rows > 0 ? WindowStatus::kAssumptionRefuted
-                                              : WindowStatus::kInsufficientData;
-  }
-  if (!report.audited) {
-    const bool empty_cell = std::ranges::count(tally.cells, 0) > 0;
-    if (empty_cell && TooFewRows(setup.baselines[slice], tally)) {
-      return WindowStatus::kInsufficientData;
-    }
-    if (empty_cell || 2 * tally.unseen > tally.rows) return WindowStatus::kNoOverlap;
-  }
-  const std::optional<double>& limit = setup.options.limit;
-  if (limit && *report.lower_bound > *limit) return WindowStatus::kOverLimit;
-  if (basis->vacuous()) return WindowStatus::kVacuous;
-  return !limit || basis->bound() <= *limit ? WindowStatus::kOk : WindowStatus::kUnproven;
-}
 
 // A lower confidence bound from this window's labels alone, scaled to [0, 1].
 absl::StatusOr<double> LeastPopulationRisk(const Setup& setup, const TrustedLabels& labels,
@@ -84,15 +58,15 @@ absl::StatusOr<RiskReport> Judge(const Setup& setup, const Window& window, int64
     report.audited = std::move(audited->upper);
     report.lower_bound = audited->lower;
   }
-  report.status = StatusOf(setup, tally, slice, report);
+  report.status = StatusOf(report, setup.baselines[slice], tally, setup.options.limit);
 
   if (!setup.options.limit) return report;
   const double limit = range.ToUnit(*setup.options.limit);
   memory.harm.Add(number, labels.rows, labels.least_total, limit, budget);
   report.harm_alarm = memory.harm.Rejects(budget);
   if (const Certificate* basis = report.basis()) {
-    const double risk = std::min(limit, range.ToUnit(basis->bound()));
-    SHIFTCERT_ASSIGN_OR_RETURN(report.breaking_shift, bounds::BinaryKl(risk, limit));
+    SHIFTCERT_ASSIGN_OR_RETURN(report.breaking_shift,
+                               BreakingShift(range, basis->bound(), *setup.options.limit));
   }
   return report;
 }

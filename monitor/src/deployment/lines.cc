@@ -141,8 +141,7 @@ absl::StatusOr<std::optional<Line>> TransferredLine(const Setup& setup, const Wi
       .Fact("reference_rows", static_cast<double>(baseline.rows))
       .Fact("reference_unit_risk", baseline.risk)
       .Use("reference_unit_risk_upper", baseline.risk_upper,
-           {Evidence::kConfident, setup.zero_one() ? "Clopper-Pearson" : "constant stakes",
-            risk_delta})
+           {Evidence::kConfident, setup.zero_one() ? kExactMethod : "constant stakes", risk_delta})
       .Fact("reference_cells", AsDoubles(baseline.cells))
       .Fact("window_cells", AsDoubles(tally.cells))
       .Use("cell_kl_train_deploy", shift->value, shift->basis)

@@ -13,6 +13,9 @@
 // The audited and transferred lines of one slice of a closed window.
 namespace shiftcert::deployment {
 
+// How a reference of 0-1 losses is bounded.
+inline constexpr char kExactMethod[] = "Clopper-Pearson";
+
 enum class LineKind { kAudited, kTransferred, kForecast };
 
 Claim ClaimOf(const Setup& setup, LineKind line);

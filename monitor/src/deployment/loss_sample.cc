@@ -37,6 +37,27 @@ double ConstantStakesUpper(const RowProfile& losses, double delta) {
 
 }  // namespace
 
+absl::StatusOr<LossSample> LossSample::Restore(bool zero_one, const RowProfile& profile,
+                                               int64_t most_ticks, int64_t missing) {
+  LossSample sample(zero_one);
+  sample.rows_ = RowCount(profile);
+  sample.missing_ = missing;
+  sample.ticks_ = most_ticks - missing * kWorstTicks;
+  int64_t rounded_up = 0;
+  for (const auto& [rows, loss] : profile) {
+    const int64_t step = std::llround(std::clamp(loss, 0.0, 1.0) * kSteps);
+    sample.rows_by_step_[step] += rows;
+    rounded_up += rows * step * kTicksPerStep;
+  }
+  sample.rows_by_step_[kSteps] -= missing;
+  if (sample.rows_by_step_[kSteps] < 0 || sample.ticks_ < 0 || most_ticks > rounded_up ||
+      most_ticks < rounded_up - sample.rows_ * kTicksPerStep) {
+    return absl::InvalidArgumentError("the losses, their sum and the missing labels disagree");
+  }
+  std::erase_if(sample.rows_by_step_, [](const auto& entry) { return entry.second == 0; });
+  return sample;
+}
+
 void LossSample::Add(int64_t ticks) {
   ++rows_;
   if (ticks == kNoLabel) {

@@ -25,6 +25,9 @@ inline int64_t ToTicks(double unit_loss) {
 class LossSample {
  public:
   explicit LossSample(bool zero_one) : zero_one_(zero_one) {}
+  // From what a certificate records: Profile(), MostTotal() in ticks, and missing().
+  static absl::StatusOr<LossSample> Restore(bool zero_one, const RowProfile& profile,
+                                            int64_t most_ticks, int64_t missing);
 
   void Add(int64_t ticks);
 

@@ -62,10 +62,7 @@ absl::StatusOr<Baseline> FitBaseline(const Setup& setup, int slice,
   baseline.cells.resize(baseline.view.cells());
   for (const Sighting& row : counted) ++baseline.cells[baseline.view.PlaceOf(row).cell];
   const double delta = setup.options.delta * setup.Share(slice) * kReferenceRiskShare;
-  baseline.rows = losses.rows();
-  baseline.risk = losses.MostTotal() / losses.rows();
-  SHIFTCERT_ASSIGN_OR_RETURN(baseline.risk_upper, losses.Upper(0, delta));
-  SHIFTCERT_ASSIGN_OR_RETURN(baseline.risk_lower, losses.Lower(0, delta));
+  SHIFTCERT_RETURN_IF_ERROR(baseline.Measure(losses, delta));
   return baseline;
 }
 
@@ -76,6 +73,14 @@ void CheckCount(std::string_view name, int64_t value, int64_t least, int64_t mos
 }
 
 }  // namespace
+
+absl::Status Baseline::Measure(const LossSample& losses, double delta) {
+  rows = losses.rows();
+  risk = losses.MostTotal() / losses.rows();
+  SHIFTCERT_ASSIGN_OR_RETURN(risk_upper, losses.Upper(0, delta));
+  SHIFTCERT_ASSIGN_OR_RETURN(risk_lower, losses.Lower(0, delta));
+  return absl::OkStatus();
+}
 
 void CheckPlan(const AuditPlan& plan, internal::Check& check) {
   check.Probability("audit.rate", plan.rate);

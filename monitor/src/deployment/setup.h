@@ -25,6 +25,9 @@ inline constexpr double kReferenceRiskShare = 0.25;
 
 // What the reference says about one slice. Risks are scaled to [0, 1].
 struct Baseline {
+  // Sets the rows and the risks.
+  absl::Status Measure(const LossSample& losses, double delta);
+
   CellView view;
   std::vector<int64_t> cells{0};  // Of rows that the view was not fitted on.
   int64_t rows = 0;               // That the risks come from.

@@ -7,6 +7,7 @@
 #include "shiftcert/core/internal/status_macros.h"
 #include "shiftcert/monitor/certify.h"
 #include "shiftcert/monitor/internal/claims.h"
+#include "training/from_summaries.h"
 #include "training/route_parts.h"
 
 // Theorems 8 and 9, which measure information and shift by the Renyi divergence of order 2.
@@ -70,23 +71,31 @@ absl::StatusOr<Selection> CertifySelection(std::span<const LossSummary> candidat
                 "every candidate must be scored on the same rows with the same loss")
           .status());
   const auto best = std::ranges::min_element(candidates, {}, &LossSummary::sum);
-  const auto count = static_cast<double>(candidates.size());
+  const int64_t chosen = best - candidates.begin();
+  SHIFTCERT_ASSIGN_OR_RETURN(
+      Certificate certificate,
+      internal::CertifyChoice({std::ssize(candidates), chosen, best->rows(), best->range()}, shift,
+                              ledger, delta));
+  return Selection{static_cast<size_t>(chosen), std::move(certificate)};
+}
+
+absl::StatusOr<Certificate> internal::CertifyChoice(const Choice& choice,
+                                                    const std::optional<Renyi2TrainDeploy>& shift,
+                                                    DeltaLedger& ledger, double delta) {
+  const auto count = static_cast<double>(choice.candidates);
   const auto information = internal::Mint::Proved<Renyi2Information>(
       std::log(count), "the logarithm of the number of candidates",
       {{"The candidates were fixed without the rows that choose among them.", Standing::kAssumed},
        {"The chosen candidate has the least loss on those rows.", Standing::kChecked}});
   CertificateBuilder builder =
-      Start("theorem9", Target::kExcessRisk, best->range(), shift.has_value());
-  builder.Fact("candidates", count).Fact("chosen", static_cast<double>(best - candidates.begin()));
-  SHIFTCERT_ASSIGN_OR_RETURN(
-      Certificate certificate,
-      Certify(builder, information, best->rows(), best->range(), shift, ledger, delta,
-              [delta](const bounds::Renyi2Setting& setting) -> absl::StatusOr<double> {
-                SHIFTCERT_ASSIGN_OR_RETURN(const auto excess,
-                                           bounds::Theorem9Excess(setting, delta));
-                return excess.value;
-              }));
-  return Selection{static_cast<size_t>(best - candidates.begin()), std::move(certificate)};
+      Start("theorem9", Target::kExcessRisk, choice.loss, shift.has_value());
+  builder.Fact("candidates", count).Fact("chosen", static_cast<double>(choice.chosen));
+  return Certify(builder, information, choice.rows, choice.loss, shift, ledger, delta,
+                 [delta](const bounds::Renyi2Setting& setting) -> absl::StatusOr<double> {
+                   SHIFTCERT_ASSIGN_OR_RETURN(const auto excess,
+                                              bounds::Theorem9Excess(setting, delta));
+                   return excess.value;
+                 });
 }
 
 }  // namespace shiftcert

@@ -7,6 +7,7 @@
 #include "shiftcert/core/internal/checks.h"
 #include "shiftcert/core/internal/status_macros.h"
 #include "shiftcert/monitor/internal/claims.h"
+#include "training/from_summaries.h"
 #include "training/route_parts.h"
 
 namespace shiftcert::internal {
@@ -19,7 +20,6 @@ constexpr double kMonteCarloShare = 0.5;
 
 absl::StatusOr<Certificate> CertifyPacBayes(const PosteriorEvidence& posterior, DeltaLedger& ledger,
                                             double delta) {
-  SHIFTCERT_RETURN_IF_ERROR(Check("CertifyPacBayes").Delta("delta", delta).status());
   const LossRange loss = posterior.loss;
   SHIFTCERT_ASSIGN_OR_RETURN(const LossSummary draws, LossSummary::Of(posterior.draws, loss));
   const double mean = loss.ToUnit(draws.mean());
@@ -28,10 +28,20 @@ absl::StatusOr<Certificate> CertifyPacBayes(const PosteriorEvidence& posterior, 
     const double deviation = loss.ToUnit(draw) - mean;
     variance += deviation * deviation / static_cast<double>(draws.rows() - 1);
   }
+  return CertifyPacBayes(posterior, {draws.rows(), draws.mean(), variance}, ledger, delta);
+}
+
+absl::StatusOr<Certificate> CertifyPacBayes(const PosteriorEvidence& posterior,
+                                            const DrawMoments& moments, DeltaLedger& ledger,
+                                            double delta) {
+  const LossRange loss = posterior.loss;
+  SHIFTCERT_RETURN_IF_ERROR(
+      Check("CertifyPacBayes").Delta("delta", delta).Range("loss", loss).status());
   const double each = delta / static_cast<double>(posterior.candidates);
   SHIFTCERT_ASSIGN_OR_RETURN(
       const double training,
-      bounds::EmpiricalBernsteinUpper(mean, variance, draws.rows(), each * kMonteCarloShare));
+      bounds::EmpiricalBernsteinUpper(loss.ToUnit(moments.mean), moments.unit_variance,
+                                      moments.draws, each * kMonteCarloShare));
   const auto risk_at = [&](double kl) {
     return bounds::PacBayesKl(training, kl, posterior.rows, each * (1 - kMonteCarloShare));
   };
@@ -42,12 +52,12 @@ absl::StatusOr<Certificate> CertifyPacBayes(const PosteriorEvidence& posterior, 
       .Use("kl_posterior_prior", posterior.kl, posterior.basis)
       .Fact("rows", static_cast<double>(posterior.rows))
       .Fact("candidates", static_cast<double>(posterior.candidates))
-      .Fact("draws", static_cast<double>(draws.rows()))
-      .Fact("draws_mean", draws.mean())
-      .Fact("draws_unit_variance", variance)
+      .Fact("draws", static_cast<double>(moments.draws))
+      .Fact("draws_mean", moments.mean)
+      .Fact("draws_unit_variance", moments.unit_variance)
       .Spent("monte_carlo_delta", delta * kMonteCarloShare)
       .Spent("delta", delta * (1 - kMonteCarloShare))
-      .RaiseTo("training_loss", draws.mean())
+      .RaiseTo("training_loss", moments.mean)
       .RaiseTo("monte_carlo", loss.FromUnit(training))
       .RaiseTo("sampling", loss.FromUnit(sampled))
       .RaiseTo("information", loss.FromUnit(risk))

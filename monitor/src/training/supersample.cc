@@ -6,6 +6,7 @@
 #include "shiftcert/core/internal/checks.h"
 #include "shiftcert/core/internal/status_macros.h"
 #include "shiftcert/monitor/internal/claims.h"
+#include "training/from_summaries.h"
 #include "training/route_parts.h"
 
 namespace shiftcert {
@@ -57,14 +58,19 @@ absl::StatusOr<Certificate> Supersample::EstimateGap() const {
       if (count > 0) information += count / observations * std::log(count / if_fair);
     }
   }
-  Claim claim = internal::ExpectedGapClaim(loss_);
+  return internal::EstimateSupersampleGap(information, pairs_, std::ssize(runs_), loss_);
+}
+
+absl::StatusOr<Certificate> internal::EstimateSupersampleGap(double information, int64_t pairs,
+                                                             int64_t runs, LossRange loss) {
+  Claim claim = ExpectedGapClaim(loss);
   claim.route = "supersample";
-  return internal::ForIndependentRows(claim)
+  return ForIndependentRows(claim)
       .Use("loss_difference_information", information,
            {Evidence::kEstimated, "plug-in, pooled over pairs"})
-      .Fact("rows", static_cast<double>(pairs_))
-      .Fact("runs", static_cast<double>(runs_.size()))
-      .RaiseTo("information", loss_.width() * std::sqrt(2 * std::max(information, 0.0)))
+      .Fact("rows", static_cast<double>(pairs))
+      .Fact("runs", static_cast<double>(runs))
+      .RaiseTo("information", loss.width() * std::sqrt(2 * std::max(information, 0.0)))
       .Build();
 }
 

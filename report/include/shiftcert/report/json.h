@@ -10,7 +10,7 @@
 
 namespace shiftcert {
 
-// One line of JSON in the versioned format of docs/certificates.md.
+// One line of JSON in the versioned format of docs/reports.md.
 std::string ToJson(const Certificate& certificate);
 
 // Writes JSON Lines, one certificate each, replacing the file atomically.

@@ -4,14 +4,18 @@
 #include <string>
 
 #include "shiftcert/core/certificate.h"
+#include "shiftcert/core/provenance.h"
 
 namespace shiftcert::internal {
 
 using Json = nlohmann::ordered_json;
 
+// Of stored certificates and windows.
+inline constexpr int kFormatVersion = 1;
+
 // JSON has no infinity and no NaN, so they become "inf", "-inf" and "nan".
 Json JsonNumber(double value);
-Json CertificateJson(const Certificate& certificate);
+Json CertificateJson(const Certificate& certificate, const Provenance& provenance = {});
 // One line. Bytes that are not UTF-8 become U+FFFD.
 std::string Dump(const Json& json);
 

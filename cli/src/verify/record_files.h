@@ -1,0 +1,29 @@
+#pragma once
+
+#include <absl/status/status.h>
+
+#include <cstddef>
+#include <functional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "shiftcert/core/internal/records.h"
+
+namespace shiftcert::cli {
+
+struct CheckedRecord {
+  internal::Record record;
+  std::string place;       // Such as "week.jsonl: line 3 (window 'tue')".
+  absl::Status rechecked;  // Its message lists what does not follow from the inputs.
+};
+
+// Reads and rechecks every record. "-" is standard input. A file without records is an error.
+absl::Status ForEachRecord(std::span<const std::string> paths,
+                           const std::function<absl::Status(CheckedRecord)>& visit);
+
+// Text from a file, cut to about `most` bytes and rid of characters that could drive a terminal,
+// break a line or reverse the text after them.
+std::string Tamed(std::string_view text, size_t most);
+
+}  // namespace shiftcert::cli

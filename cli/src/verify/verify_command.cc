@@ -1,0 +1,197 @@
+#include "verify/verify_command.h"
+
+#include <absl/strings/str_cat.h>
+
+#include <algorithm>
+#include <iostream>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "command.h"
+#include "shiftcert/core/internal/checks.h"
+#include "shiftcert/core/internal/status_macros.h"
+#include "shiftcert/monitor/internal/recheck.h"
+#include "shiftcert/report/internal/json_values.h"
+#include "shiftcert/report/provenance.h"
+#include "shiftcert/report/text.h"
+#include "verify/record_files.h"
+
+namespace shiftcert::cli {
+namespace {
+
+using internal::CertificateRecord;
+using internal::RiskRecord;
+using internal::WindowRecord;
+
+constexpr size_t kMostListed = 100;
+
+struct VerifyFlags {
+  std::vector<std::string> files;
+  std::vector<std::string> data;
+  std::vector<std::string> models;
+  std::optional<double> limit;
+  bool latest = false;
+  bool certified = false;
+  bool json = false;
+};
+
+class Verifier {
+ public:
+  Verifier(const VerifyFlags& flags, std::vector<FileHash> hashes)
+      : flags_(flags), hashes_(std::move(hashes)) {}
+
+  void Add(const CheckedRecord& checked) {
+    std::vector<const CertificateRecord*> certificates;
+    const auto* window = std::get_if<WindowRecord>(&checked.record);
+    if (window != nullptr) {
+      ++windows_;
+      for (const RiskRecord& part : window->parts) {
+        for (const CertificateRecord* line : part.lines()) certificates.push_back(line);
+      }
+    } else {
+      certificates.push_back(&std::get<CertificateRecord>(checked.record));
+    }
+    certificates_ += std::ssize(certificates);
+    CompareHashes(checked.place, certificates);
+    if (!checked.rechecked.ok()) {
+      Fail(checked.place, checked.rechecked.message());
+    } else if (flags_.limit && window != nullptr) {
+      Gate(checked.place, Objection(*window));
+    } else if (flags_.limit && certificates[0]->GuaranteesRisk()) {
+      Gate(checked.place, Objection(*certificates[0]));
+    }
+  }
+
+  Exit Finish() {
+    if (!latest_objection_.empty()) Fail(latest_place_, latest_objection_);
+    if (flags_.limit && gated_ == 0) Fail("--limit", "no valid record guarantees a risk");
+    if (!hashes_.empty() && certificates_ == 0) Fail("hashes", "no certificate records any");
+    if (flags_.json) {
+      std::cout << internal::Dump({{"verified", failures_ == 0},
+                                   {"certificates", certificates_},
+                                   {"windows", windows_},
+                                   {"held_to_limit", gated_},
+                                   {"failures", failures_},
+                                   {"messages", messages_}})
+                << '\n';
+    } else {
+      for (const std::string& message : messages_) std::cout << message << '\n';
+      std::cout << Summary() << '\n';
+    }
+    return failures_ == 0 ? Exit::kFine : Exit::kCheckFailed;
+  }
+
+ private:
+  void Fail(std::string_view place, std::string_view why) {
+    ++failures_;
+    if (messages_.size() == kMostListed) return;
+    messages_.push_back(absl::StrCat(place, ": ", Tamed(why, 1000)));
+  }
+
+  void CompareHashes(std::string_view place, std::span<const CertificateRecord* const> lines) {
+    for (const FileHash& hash : hashes_) {
+      const auto same = [&](const FileHash& known) {
+        return known.role == hash.role && known.sha256 == hash.sha256;
+      };
+      const auto records_it = [&](const CertificateRecord* line) {
+        return std::ranges::any_of(line->provenance.files, same);
+      };
+      if (std::ranges::all_of(lines, records_it)) continue;
+      Fail(place, absl::StrCat("no recorded ", Name(hash.role), " hash is that of ", hash.name,
+                               ", ", hash.sha256));
+    }
+  }
+
+  // Why a guarantee does not pass the gate, or nothing.
+  std::string Objection(const CertificateRecord& guarantee) const {
+    if (guarantee.vacuous) return "the bound is vacuous";
+    if (guarantee.bound > *flags_.limit) {
+      return absl::StrCat("the bound ", internal::BoundText(guarantee.bound),
+                          " is above the limit ", *flags_.limit);
+    }
+    if (!flags_.certified || guarantee.grade == Grade::kCertified) return "";
+    return absl::StrCat("the bound is ", Name(guarantee.grade), ", not certified");
+  }
+
+  std::string Objection(const WindowRecord& window) const {
+    for (const RiskRecord& part : window.parts) {
+      const std::string_view status = internal::StatusUnder(part, flags_.limit);
+      const std::string why = status == "ok" ? Objection(*part.basis())
+                                             : absl::StrCat("the status under the limit ",
+                                                            *flags_.limit, " is ", status);
+      if (why.empty()) continue;
+      return &part == &window.parts.front() ? why : "segment '" + part.segment + "': " + why;
+    }
+    return "";
+  }
+
+  void Gate(const std::string& place, std::string objection) {
+    gated_ = flags_.latest ? 1 : gated_ + 1;
+    if (flags_.latest) {
+      latest_place_ = place;
+      latest_objection_ = std::move(objection);
+    } else if (!objection.empty()) {
+      Fail(place, objection);
+    }
+  }
+
+  std::string Summary() const {
+    std::string text = absl::StrCat(failures_ == 0 ? "verified" : "FAILED", ": certificates ",
+                                    certificates_, ", windows ", windows_);
+    if (!hashes_.empty()) absl::StrAppend(&text, ", files compared ", hashes_.size());
+    if (flags_.limit) absl::StrAppend(&text, ", held to the limit ", gated_);
+    return absl::StrCat(text, ", failures ", failures_);
+  }
+
+  const VerifyFlags& flags_;
+  std::vector<FileHash> hashes_;
+  int64_t certificates_ = 0;
+  int64_t windows_ = 0;
+  int64_t gated_ = 0;
+  int64_t failures_ = 0;
+  std::vector<std::string> messages_;
+  std::string latest_place_;
+  std::string latest_objection_;
+};
+
+absl::StatusOr<Exit> Verify(const VerifyFlags& flags) {
+  SHIFTCERT_RETURN_IF_ERROR(
+      internal::Check("verify").Finite("--limit", flags.limit.value_or(0)).status());
+  SHIFTCERT_ASSIGN_OR_RETURN(std::vector<FileHash> hashes, HashFiles(flags.data, flags.models));
+  Verifier verifier(flags, std::move(hashes));
+  SHIFTCERT_RETURN_IF_ERROR(ForEachRecord(flags.files, [&](const CheckedRecord& checked) {
+    verifier.Add(checked);
+    return absl::OkStatus();
+  }));
+  return verifier.Finish();
+}
+
+}  // namespace
+
+void AddVerifyCommand(CLI::App& app) {
+  CLI::App& command =
+      *app.add_subcommand("verify", "Recompute stored certificates, and hold them to a limit");
+  const auto flags = std::make_shared<VerifyFlags>();
+  command.add_option("files", flags->files, "Certificates or windows; - for standard input")
+      ->required()
+      ->type_name("FILE");
+  CLI::Option* limit =
+      command.add_option("--limit", flags->limit, "Fail unless the risk is shown to be within it");
+  command
+      .add_flag("--latest", flags->latest, "Hold only the last guarantee or window to the limit")
+      ->needs(limit);
+  command.add_flag("--certified", flags->certified, "A conditional bound does not meet the limit")
+      ->needs(limit);
+  const auto add_files = [&](const char* flag, std::vector<std::string>& paths, const char* help) {
+    command.add_option(flag, paths, help)->allow_extra_args(false)->type_name("FILE");
+  };
+  add_files("--data", flags->data, "Data whose hash every certificate must record");
+  add_files("--model", flags->models, "A model whose hash every certificate must record");
+  command.add_flag("--json", flags->json, "Print JSON");
+  OnRun(command, [flags] { return Verify(*flags); });
+}
+
+}  // namespace shiftcert::cli

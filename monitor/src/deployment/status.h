@@ -1,0 +1,21 @@
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <optional>
+
+#include "deployment/setup.h"
+#include "deployment/window.h"
+#include "shiftcert/monitor/window_report.h"
+
+// What a slice's lines say about the limit.
+namespace shiftcert::deployment {
+
+WindowStatus StatusOf(const RiskReport& report, const Baseline& baseline, const Tally& tally,
+                      std::optional<double> limit);
+// The same, once the line is known to be usable.
+WindowStatus StatusBetween(double lower, double upper, bool vacuous, std::optional<double> limit);
+
+absl::StatusOr<double> BreakingShift(LossRange range, double bound, double limit);
+
+}  // namespace shiftcert::deployment

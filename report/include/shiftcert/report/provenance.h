@@ -1,0 +1,24 @@
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "shiftcert/core/certificate.h"
+#include "shiftcert/core/provenance.h"
+
+namespace shiftcert {
+
+// The SHA-256 of a regular file's bytes, read in constant memory.
+absl::StatusOr<FileHash> HashFile(FileRole role, const std::filesystem::path& path);
+// The hashes of all `data` files, then of all `models`.
+absl::StatusOr<std::vector<FileHash>> HashFiles(const std::vector<std::string>& data,
+                                                const std::vector<std::string>& models);
+
+// One line of JSON that also carries the hashes and the step, for `shiftcert verify` and
+// `shiftcert report`.
+std::string ToJson(const Certificate& certificate, const Provenance& provenance);
+
+}  // namespace shiftcert
