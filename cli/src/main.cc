@@ -7,6 +7,7 @@
 #include "command.h"
 #include "deployment/commands.h"
 #include "estimate/estimate_command.h"
+#include "report/report_command.h"
 #include "shiftcert/core/version.h"
 #include "verify/verify_command.h"
 
@@ -25,6 +26,7 @@ int Main(int argc, char** argv) {
   AddAuditCommand(app);
   AddServeCommand(app);
   AddMergeCommand(app);
+  AddReportCommand(app);
   AddVerifyCommand(app);
   try {
     app.parse(argc, argv);

@@ -1,0 +1,237 @@
+#include "report/charts.h"
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_format.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "report/page.h"
+#include "verify/record_files.h"
+
+namespace shiftcert::cli {
+namespace {
+
+constexpr double kLeft = 52;
+constexpr double kRight = 760;
+constexpr double kTop = 34;
+constexpr double kBottom = 214;
+constexpr int kChartHeight = 254;
+
+// From values to pixels. Whatever lies outside, infinity included, lands on an end.
+struct Scale {
+  double operator()(double value) const {
+    const double share = (value - low) / (high - low);
+    return from + (to - from) * (std::isnan(share) ? 0.5 : std::clamp(share, 0.0, 1.0));
+  }
+  void Cover(std::optional<double> value) {
+    if (!value || !std::isfinite(*value)) return;
+    low = std::min(low, *value);
+    high = std::max(high, *value + 0.05 * std::abs(*value));
+  }
+  std::vector<double> Ticks() const {
+    const double span = high - low;
+    if (!(span > 1e-300 && span < 1e300)) return {low};
+    double step = std::pow(10.0, std::floor(std::log10(span / 4)));
+    step *= span / step > 20 ? 5 : span / step > 8 ? 2 : 1;
+    std::vector<double> ticks;
+    for (int i = 0; i < 12; ++i) {
+      const double tick = (std::ceil(low / step) + i) * step;
+      if (tick <= high) ticks.push_back(tick);
+    }
+    return ticks;
+  }
+
+  double from = 0;
+  double to = 0;
+  double low = 0;
+  double high = 0;
+};
+
+class Svg {
+ public:
+  Svg(int height, std::string_view description)
+      : svg_(absl::StrFormat(R"(<svg viewBox="0 0 780 %d" role="img" aria-label="%s">)", height,
+                             EscapeHtml(description))) {}
+
+  void Text(double x, double y, std::string_view text, std::string_view anchor = "middle",
+            std::string_view style = "") {
+    absl::StrAppendFormat(&svg_, R"(<text x="%.1f" y="%.1f" text-anchor="%s" class="%s">%s</text>)",
+                          x, y, anchor, style, EscapeHtml(text));
+  }
+  void Path(std::string_view steps, std::string_view style) {
+    absl::StrAppendFormat(&svg_, R"(<path d="%s" class="%s"/>)", steps, style);
+  }
+  void Line(double x0, double y0, double x1, double y1, std::string_view style) {
+    Path(absl::StrFormat("M%.1f %.1fL%.1f %.1f", x0, y0, x1, y1), style);
+  }
+  void Box(double x0, double y0, double x1, double y1, std::string_view style) {
+    absl::StrAppendFormat(
+        &svg_, R"(<rect x="%.1f" y="%.1f" width="%.1f" height="%.1f" class="%s"/>)",
+        std::min(x0, x1), std::min(y0, y1), std::abs(x1 - x0), std::abs(y1 - y0), style);
+  }
+  // A measurement is a cross, which stays visible on top of a bound that equals it.
+  void Mark(double x, double y, std::string_view style) {
+    if (style == "measured") {
+      Path(absl::StrFormat("M%.1f %.1fl9 9m0 -9l-9 9", x - 4.5, y - 4.5), style);
+    } else {
+      absl::StrAppendFormat(&svg_, R"(<circle cx="%.1f" cy="%.1f" r="3" class="%s"/>)", x, y,
+                            style);
+    }
+  }
+  void ValueAxis(const Scale& y, std::optional<double> limit, std::string_view unit = "") {
+    for (const double tick : y.Ticks()) {
+      Line(kLeft, y(tick), kRight, y(tick), "grid");
+      Text(kLeft - 8, y(tick) + 4, absl::StrCat(tick, unit), "end");
+    }
+    if (!limit) return;
+    Line(kLeft, y(*limit), kRight, y(*limit), "limit");
+    Text(kLeft + 110, y(*limit) - 5, absl::StrCat("limit ", *limit), "start", "limit");
+  }
+  std::string Finish() const { return svg_ + "</svg>"; }
+
+ private:
+  std::string svg_;
+};
+
+std::vector<Point> Thinned(std::span<const Point> points) {
+  const size_t run = (points.size() + kMostPoints - 1) / kMostPoints;
+  std::vector<Point> kept;
+  for (size_t i = 0; i < points.size(); ++i) {
+    if (i % run == 0) kept.push_back(points[i]);
+    Point& point = kept.back();
+    point.measured = std::max(point.measured, points[i].measured);
+    for (size_t grade = 0; grade < point.bounds.size(); ++grade) {
+      point.bounds[grade] = std::max(point.bounds[grade], points[i].bounds[grade]);
+    }
+  }
+  return kept;
+}
+
+}  // namespace
+
+std::string TermsBar(const internal::CertificateRecord& certificate, std::optional<double> limit,
+                     double reach) {
+  Scale x{8, kRight};
+  x.Cover(certificate.terms.front().value);
+  x.Cover(certificate.bound);
+  x.Cover(reach);
+  x.Cover(limit);
+  Svg svg(54, "The terms that add up to the bound");
+  for (const double tick : x.Ticks()) {
+    svg.Line(x(tick), 12, x(tick), 40, "grid");
+    svg.Text(x(tick), 52, absl::StrCat(tick));
+  }
+  double total = 0;
+  double drawn = x.low;
+  for (size_t i = 0; i < certificate.terms.size(); ++i) {
+    total += certificate.terms[i].value;
+    const double end = std::min(total, certificate.bound);
+    if (end > drawn) svg.Box(x(drawn), 16, x(end), 36, absl::StrCat("t", i));
+    drawn = end;
+  }
+  if (limit) {
+    svg.Line(x(*limit), 12, x(*limit), 40, "limit");
+    svg.Text(x(*limit), 9, "limit", "middle", "limit");
+  }
+  return svg.Finish();
+}
+
+std::string BoundsChart(std::span<const Point> points, std::optional<double> limit,
+                        std::string_view x_name) {
+  constexpr std::array<std::string_view, 4> kStyles{"certified", "conditional", "estimate",
+                                                    "measured"};
+  constexpr std::array<std::string_view, 4> kNames{"certified bound", "conditional bound",
+                                                   "estimate, no guarantee", "measured error"};
+  const auto value = [](const Point& point, size_t line) {
+    return line < point.bounds.size() ? point.bounds[line] : point.measured;
+  };
+  const std::vector<Point> kept = Thinned(points);
+  const Scale x{kLeft + 24, kRight - 24, kept.front().x, kept.back().x};
+  Scale y{kBottom, kTop};
+  y.Cover(limit);
+  for (const Point& point : kept) {
+    for (size_t line = 0; line < kStyles.size(); ++line) y.Cover(value(point, line));
+  }
+  Svg svg(kChartHeight, absl::StrCat("The bounds by ", x_name));
+  svg.ValueAxis(y, limit);
+  double key = kLeft;
+  for (size_t line = 0; line < kStyles.size(); ++line) {
+    if (std::ranges::none_of(kept, [&](const Point& p) { return value(p, line).has_value(); })) {
+      continue;
+    }
+    const bool joined = kStyles[line] != "measured";
+    std::string steps;
+    for (size_t i = 0; i < kept.size() && joined; ++i) {
+      if (!value(kept[i], line)) continue;
+      const bool continues = i > 0 && value(kept[i - 1], line);
+      absl::StrAppendFormat(&steps, "%s%.1f %.1f%s", continues ? "L" : "M", x(kept[i].x),
+                            y(*value(kept[i], line)), continues ? "" : "h0");
+    }
+    svg.Path(steps, kStyles[line]);
+    for (const Point& point : kept) {
+      if (!value(point, line) || (joined && kept.size() > 60)) continue;
+      svg.Mark(x(point.x), y(*value(point, line)), kStyles[line]);
+    }
+    if (joined) svg.Line(key, 12, key + 30, 12, kStyles[line]);
+    svg.Mark(key + 15, 12, kStyles[line]);
+    svg.Text(key + 36, 16, kNames[line], "start");
+    key += 178;
+  }
+  double last_label = -1000;
+  for (const Point& point : kept) {
+    if (x(point.x) - last_label < 100) continue;
+    last_label = x(point.x);
+    svg.Text(last_label, kBottom + 18, Tamed(point.label, 12));
+  }
+  svg.Text((kLeft + kRight) / 2, kBottom + 36, x_name);
+  return svg.Finish();
+}
+
+std::string ShiftChart(const Curve& risk_by_shift, std::optional<double> limit,
+                       std::optional<double> breaking_shift) {
+  const Scale x{kLeft, kRight, 0, risk_by_shift.back().first};
+  const double start = risk_by_shift.front().second;
+  Scale y{kBottom, kTop, start - (risk_by_shift.back().second - start) / 2, start};
+  y.Cover(limit);
+  for (const auto& [shift, risk] : risk_by_shift) y.Cover(risk);
+  Svg svg(kChartHeight, "The worst risk at each amount of shift");
+  svg.ValueAxis(y, limit);
+  svg.Text(kLeft, 16, "the most that the risk could become", "start");
+  for (const double tick : x.Ticks()) svg.Text(x(tick), kBottom + 18, absl::StrCat(tick));
+  svg.Text((kLeft + kRight) / 2, kBottom + 36, "further shift (KL divergence, in nats)");
+  std::string steps;
+  for (const auto& [shift, risk] : risk_by_shift) {
+    absl::StrAppendFormat(&steps, "%s%.1f %.1f", steps.empty() ? "M" : "L", x(shift), y(risk));
+  }
+  svg.Path(steps, "t0");
+  if (limit && breaking_shift) {
+    svg.Line(x(*breaking_shift), y(*limit), x(*breaking_shift), kBottom, "limit estimate");
+    svg.Mark(x(*breaking_shift), y(*limit), "limit");
+    svg.Text(x(*breaking_shift) + 8, y(*limit) + 18, "breaking point", "start", "limit");
+  }
+  return svg.Finish();
+}
+
+std::string CellsChart(std::span<const CellShare> cells) {
+  Scale y{kBottom, kTop};
+  for (const CellShare& cell : cells) y.Cover(100 * std::max(cell.reference, cell.window));
+  Svg svg(kChartHeight - 16, "Each cell's share of the rows");
+  svg.ValueAxis(y, std::nullopt, "%");
+  svg.Box(kLeft, 7, kLeft + 10, 17, "t1");
+  svg.Text(kLeft + 16, 16, "reference", "start");
+  svg.Box(kLeft + 110, 7, kLeft + 120, 17, "t0");
+  svg.Text(kLeft + 126, 16, "this window", "start");
+  const double slot = (kRight - kLeft) / static_cast<double>(cells.size());
+  const double bar = std::min(44.0, slot * 0.38);
+  for (size_t i = 0; i < cells.size(); ++i) {
+    const double middle = kLeft + slot * (static_cast<double>(i) + 0.5);
+    svg.Box(middle - bar, y(100 * cells[i].reference), middle, kBottom, "t1");
+    svg.Box(middle, y(100 * cells[i].window), middle + bar, kBottom, "t0");
+    svg.Text(middle, kBottom + 18, cells[i].name);
+  }
+  return svg.Finish();
+}
+
+}  // namespace shiftcert::cli

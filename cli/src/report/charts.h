@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "report/digest.h"
+
+// Inline SVG, coloured by the page's style sheet.
+namespace shiftcert::cli {
+
+// More points than this are drawn in runs, each as the largest of its values.
+inline constexpr size_t kMostPoints = 200;
+
+// The terms end to end, up to the bound, on an axis that reaches at least `reach`.
+std::string TermsBar(const internal::CertificateRecord& certificate, std::optional<double> limit,
+                     double reach);
+
+// `points` are in order of x.
+std::string BoundsChart(std::span<const Point> points, std::optional<double> limit,
+                        std::string_view x_name);
+
+using Curve = std::vector<std::pair<double, double>>;
+std::string ShiftChart(const Curve& risk_by_shift, std::optional<double> limit,
+                       std::optional<double> breaking_shift);
+
+struct CellShare {
+  std::string name;
+  double reference = 0;
+  double window = 0;
+};
+std::string CellsChart(std::span<const CellShare> cells);
+
+}  // namespace shiftcert::cli

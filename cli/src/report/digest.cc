@@ -1,0 +1,144 @@
+#include "report/digest.h"
+
+#include <absl/strings/str_cat.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "shiftcert/monitor/internal/recheck.h"
+#include "verify/record_files.h"
+
+namespace shiftcert::cli {
+namespace {
+
+using internal::CertificateRecord;
+using internal::RiskRecord;
+using internal::WindowRecord;
+
+constexpr size_t kMostShown = 24;
+constexpr size_t kMostFiles = 20;
+
+int Severity(std::string_view status) {
+  return status == "ok" ? 0 : status == "over_limit" ? 2 : 1;
+}
+
+// Orders windows by status, then by bound. No bound at all is worse than any.
+std::pair<int, double> Badness(const WindowRow& row) {
+  const auto& bounds = row.point.bounds;
+  return {Severity(row.status),
+          bounds[0].value_or(bounds[1].value_or(std::numeric_limits<double>::infinity()))};
+}
+
+void Plot(const CertificateRecord& certificate, Point& point) {
+  point.bounds[static_cast<size_t>(certificate.grade)] = certificate.bound;
+  if (!point.measured) point.measured = MeasuredError(certificate);
+}
+
+}  // namespace
+
+std::optional<double> MeasuredError(const CertificateRecord& certificate) {
+  const Claim& claim = certificate.claim;
+  if (claim.route == "holdout" && claim.population == Population::kTraining) {
+    return certificate.terms.front().value;
+  }
+  if (claim.route != "audited") return std::nullopt;
+  if (certificate.Find("drawn_rows") == nullptr) return certificate.bound;
+  const auto number = [&](const char* name) {
+    return std::get<double>(certificate.Find(name)->value);
+  };
+  const double missing = number("missing_labels");
+  const double labelled = number("drawn_rows") - missing;
+  if (labelled == 0) return std::nullopt;
+  return claim.loss.FromUnit((number("unit_loss_sum") - missing) / labelled);
+}
+
+Point PointOf(std::string label, const RiskRecord& part) {
+  Point point{.label = std::move(label)};
+  for (const CertificateRecord* line : part.lines()) Plot(*line, point);
+  return point;
+}
+
+void Digest::Note(const CertificateRecord& certificate) {
+  for (const auto& [text, standing] : certificate.assumptions) {
+    assumptions[{standing, Tamed(text, 400)}].insert(certificate.claim.route);
+  }
+  for (const FileHash& file : certificate.provenance.files) {
+    if (files.size() < kMostFiles && std::ranges::count(files, file) == 0) files.push_back(file);
+  }
+}
+
+absl::Status Digest::AddWindow(WindowRecord window) {
+  if (!limit_is_given && !windows.empty() && window.limit != limit) {
+    return absl::InvalidArgumentError("the windows record different limits; give one with --limit");
+  }
+  if (!limit_is_given) limit = window.limit;
+  const RiskRecord& all = window.parts.front();
+  WindowRow row{PointOf(Tamed(window.name, 80), all), all.rows, "ok"};
+  row.point.x = static_cast<double>(windows.size());
+  for (const RiskRecord& part : window.parts) {
+    for (const CertificateRecord* line : part.lines()) Note(*line);
+    const std::string_view status = internal::StatusUnder(part, limit);
+    if (Severity(status) > Severity(row.status)) row.status = status;
+    row.harm_alarm = row.harm_alarm || part.harm_alarm;
+    if (const CertificateRecord* basis = part.basis()) {
+      row.conditional = row.conditional || basis->grade != Grade::kCertified;
+      largest_window_delta = std::max(largest_window_delta, basis->delta);
+    }
+    if (part.withdrawn) {
+      assumptions[{Standing::kRefuted,
+                   "The risk within each cell stays as declared. Labels contradict this, so the "
+                   "transferred line was withdrawn from some windows."}]
+          .insert("transferred");
+    }
+  }
+  conditional_windows += row.conditional;
+  if (windows.empty() || Badness(row) >= Badness(windows[worst_index])) {
+    worst_index = std::ssize(windows);
+    worst_window = window;
+  }
+  windows.push_back(std::move(row));
+  if (all.transferred) counted_window = window;
+  latest_window = std::move(window);
+  return absl::OkStatus();
+}
+
+void Digest::AddCurrent(CertificateRecord certificate) {
+  ++current;
+  if (certificate.GuaranteesRisk()) {
+    ++guarantees;
+    if (!loosest || certificate.bound >= loosest->bound) loosest = certificate;
+  }
+  shown.push_back(std::move(certificate));
+  if (shown.size() > kMostShown) shown.pop_front();
+}
+
+absl::Status Digest::Add(internal::Record record) {
+  if (auto* window = std::get_if<WindowRecord>(&record)) return AddWindow(std::move(*window));
+  auto& certificate = std::get<CertificateRecord>(record);
+  Note(certificate);
+  const std::optional<int64_t> step = certificate.provenance.step;
+  if (!step) {
+    AddCurrent(std::move(certificate));
+    return absl::OkStatus();
+  }
+  const Claim& claim = certificate.claim;
+  const std::string key =
+      absl::StrCat(claim.route, " ", Name(claim.population), " ", Name(certificate.grade), " ",
+                   claim.loss.floor, " ", claim.loss.ceiling);
+  Series& line = series[key];
+  Plot(certificate, line.points.emplace_back(absl::StrCat(*step), static_cast<double>(*step)));
+  const std::optional<int64_t> latest = line.latest.provenance.step;
+  if (step < latest) return absl::OkStatus();
+  // Of two at one step, such as for two shifts, the looser stands for the step.
+  if (step > latest || certificate.bound > line.latest.bound) line.latest = std::move(certificate);
+  return absl::OkStatus();
+}
+
+void Digest::Finish() {
+  for (auto& [key, line] : series) {
+    std::ranges::stable_sort(line.points, {}, &Point::x);
+    AddCurrent(line.latest);
+  }
+}
+
+}  // namespace shiftcert::cli

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <absl/status/status.h>
+
+#include <array>
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "shiftcert/core/internal/records.h"
+
+namespace shiftcert::cli {
+
+// A window, or a step of training.
+struct Point {
+  std::string label;
+  double x = 0;
+  std::array<std::optional<double>, 3> bounds;  // By grade.
+  std::optional<double> measured;
+};
+
+struct WindowRow {
+  Point point;
+  int64_t rows = 0;
+  std::string status;  // The worst of all rows and the segments.
+  bool harm_alarm = false;
+  bool conditional = false;  // Some part's status rests on a declaration.
+};
+
+// Certificates that make the same claim at different steps.
+struct Series {
+  std::vector<Point> points;
+  internal::CertificateRecord latest;
+};
+
+// All that a report shows of any number of rechecked records. It keeps a few of them whole.
+struct Digest {
+  absl::Status Add(internal::Record record);
+  // Call it once, after the last record.
+  void Finish();
+
+  std::optional<double> limit;
+  bool limit_is_given = false;  // By a flag. Otherwise it is the one that the windows record.
+
+  std::vector<WindowRow> windows;
+  std::optional<internal::WindowRecord> latest_window;
+  std::optional<internal::WindowRecord> worst_window;
+  int64_t worst_index = 0;
+  // The latest that has a transferred line, and so counts of cells.
+  std::optional<internal::WindowRecord> counted_window;
+  // Of the guarantees that the windows' statuses rest on.
+  int64_t conditional_windows = 0;
+  double largest_window_delta = 0;
+
+  std::map<std::string, Series> series;
+  // Certificates outside windows that no later step has replaced: how many, and the last few.
+  int64_t current = 0;
+  std::deque<internal::CertificateRecord> shown;
+  // Among those, the guarantees on risk: how many, and the loosest.
+  int64_t guarantees = 0;
+  std::optional<internal::CertificateRecord> loosest;
+
+  // Each with the routes that rest on it, weakest first.
+  std::map<std::pair<Standing, std::string>, std::set<std::string>, std::greater<>> assumptions;
+  std::vector<FileHash> files;
+
+ private:
+  absl::Status AddWindow(internal::WindowRecord window);
+  void AddCurrent(internal::CertificateRecord certificate);
+  void Note(const internal::CertificateRecord& certificate);
+};
+
+// The mean loss on the labelled rows that the certificate counts, if the model never saw them.
+std::optional<double> MeasuredError(const internal::CertificateRecord& certificate);
+
+Point PointOf(std::string label, const internal::RiskRecord& part);
+
+}  // namespace shiftcert::cli

@@ -1,0 +1,139 @@
+#include <absl/strings/match.h>
+
+#include <set>
+
+#include "samples.h"
+#include "shiftcert/monitor/certify.h"
+#include "shiftcert/report/json.h"
+#include "shiftcert/report/provenance.h"
+
+namespace shiftcert::test {
+namespace {
+
+using Report = LogTest;
+using ::testing::Not;
+
+constexpr char kHostile[] = "</td><script>alert(1)</script>\"'&amp;|\n# [a](https://b.example) `c`";
+
+std::string Page(const std::string& records, const Words& flags = {}) {
+  const Outcome outcome = Shiftcert(Join({"report", "-"}, flags), records);
+  EXPECT_EQ(outcome.status, 0) << outcome.err;
+  return outcome.out;
+}
+
+std::string Verdict(const std::string& records, const Words& flags = {}) {
+  const Words lines = absl::StrSplit(Page(records, Join(flags, {"--format", "markdown"})), '\n');
+  return lines.at(2);
+}
+
+// Everything between angle brackets must be the report's own markup.
+std::set<std::string> Tags(const std::string& html) {
+  std::set<std::string> tags;
+  for (size_t at = html.find('<'); at != std::string::npos; at = html.find('<', at + 1)) {
+    if (html[at + 1] == '/') continue;
+    tags.insert(html.substr(at + 1, html.find_first_of(" >", at) - at - 1));
+  }
+  return tags;
+}
+
+std::string HostileCertificate(int number) {
+  const std::string text = absl::StrCat(number, kHostile, std::string(2000, '"'));
+  return ToJson(Must(CarryAcrossShift(Holdout(10, 100), KlTrainDeploy::Declared(0.01, text))),
+                {.files = {{FileRole::kModel, text, std::string(64, 'a')}}});
+}
+
+TEST_F(Report, OpensWithTheVerdictOnWindows) {
+  const std::string labelled = kHeader + Rows(0, 1000, "a") + Rows(1000, 1000, "b", true, 2);
+  const std::string windows = Command("certify", labelled, {"--limit", "0.3"}).out;
+  EXPECT_EQ(Verdict(windows), "**The risk is over the limit of 0.3 in 1 of 2 windows.**");
+  EXPECT_EQ(Verdict(windows, {"--limit", "0.6"}),
+            "**The risk is within the limit of 0.6 in all 2 windows.**");
+  EXPECT_THAT(Page(windows), Mentions("badge refuted", "withdrawn"));
+  EXPECT_EQ(Verdict(Command("certify", labelled).out),
+            "**The risk is at most 0.5000 in all 2 windows.**");
+
+  const std::string unlabelled = Command("certify", kHeader + Rows(0, 1000, "a", false)).out;
+  EXPECT_THAT(Verdict(unlabelled, {"--limit", "0.5"}), Mentions("within", "declared is true"));
+  EXPECT_THAT(Verdict(unlabelled, {"--limit", "0.21"}), Mentions("not shown to be within"));
+  EXPECT_THAT(Verdict(unlabelled, {"--limit", "0.01"}), Mentions("over", "declared is true"));
+  EXPECT_THAT(Verdict(Command("certify", kHeader).out), Mentions("no usable guarantee"));
+  EXPECT_THAT(Shiftcert({"report", "-"}, windows + unlabelled).err, Mentions("different limits"));
+}
+
+TEST_F(Report, NoEstimateReachesTheVerdict) {
+  const Certificate held_out = Holdout(10, 100);
+  const std::string estimate =
+      ToJson(Must(CarryAcrossShift(held_out, KlTrainDeploy::Estimated(0.1, "kNN"))));
+  EXPECT_THAT(Verdict(estimate, {"--limit", "0.9"}), Mentions("Nothing here guarantees"));
+  EXPECT_THAT(Page(estimate), Mentions("card estimate", "estimate, no guarantee"));
+  EXPECT_THAT(Verdict(estimate + ToJson(held_out), {"--limit", "0.2"}),
+              Mentions("at most 0.1638, with probability 95%; that is within the limit"));
+  EXPECT_THAT(Verdict(ToJson(held_out), {"--limit", "0.1"}), Mentions("does not show"));
+}
+
+TEST_F(Report, FollowsTrainingToItsLastStep) {
+  const std::string steps =
+      ToJson(Holdout(10, 100), {.step = 200}) + ToJson(Holdout(40, 100), {.step = 100});
+  EXPECT_THAT(Verdict(steps), Mentions("at most 0.1638", "as of step 200"));
+  // kl(0.16372 || 0.3) = 0.04961.
+  EXPECT_THAT(Page(steps, {"--limit", "0.3"}),
+              Mentions("The bounds by step", "measured error", "breaking point", "0.0496 nats"));
+}
+
+TEST_F(Report, ShowsEveryRouteAndNeedsNothingElse) {
+  std::string records;
+  for (const Json& record : AllRecords()) records += record.dump();
+  const std::string html = Page(records, {"--limit", "0.45"});
+  EXPECT_THAT(html, Mentions("pac bayes", "theorem10", "supersample", "The cells that moved",
+                             "The bounds by window", "north", "Recorded files"));
+  for (const char* stray : {"nan", "inf\"", "href", "src=", "url(", "@import"}) {
+    EXPECT_FALSE(absl::StrContains(html, stray)) << stray;
+  }
+}
+
+TEST_F(Report, UsersTextStaysText) {
+  Json window = Windows()[0];
+  window["window"] = window["segments"][0]["segment"] = kHostile;
+  const std::string records = window.dump() + Windows()[1].dump() + HostileCertificate(0);
+  const std::string html = Page(records, {"--title", kHostile});
+  EXPECT_THAT(Tags(html), ::testing::IsSubsetOf(Words(absl::StrSplit(
+                              "!DOCTYPE html head meta style title body h1 h2 h3 p section span "
+                              "table thead tbody tr th td svg text path rect circle",
+                              ' '))));
+  EXPECT_THAT(html, Mentions("&lt;script&gt;alert(1)", "&amp;amp;"));
+
+  const std::string path = folder.Path("card.md");
+  EXPECT_EQ(Page(records, {"--title", kHostile, "-o", path}), "");
+  const std::string markdown = Contents(path);
+  EXPECT_THAT(markdown, Mentions("\\|", "\\[a\\](https\\://b.example) \\`c\\`"));
+  EXPECT_THAT(markdown, Not(Mentions("<")));
+  EXPECT_THAT(markdown, Not(Mentions("\n# ")));
+}
+
+TEST_F(Report, StaysUnderAMegabyte) {
+  Json window = JsonLines(Command("certify", kHeader + Rows(0, 100, "a")).out)[0];
+  window["window"] = std::string(200, '"');
+  window["transferred"] = nullptr;
+  std::string records;
+  for (int i = 0; i < 3000; ++i) {
+    absl::StrAppend(&records, window.dump(), ToJson(Holdout(i % 50, 100), {.step = i}),
+                    i < 200 ? HostileCertificate(i) : "");
+  }
+  const std::string html = Page(records);
+  EXPECT_LT(html.size(), 500'000);
+  EXPECT_THAT(html, Mentions("all 3000 windows", "Shown: 65 of 3000"));
+}
+
+TEST_F(Report, RefusesWhatFailsVerificationAndSparesItsInput) {
+  Json edited = Json::parse(ToJson(Holdout(10, 100)));
+  edited["bound"] = 0.11;
+  const Outcome refused = Shiftcert({"report", "-"}, edited.dump());
+  EXPECT_EQ(refused.status, 1);
+  EXPECT_EQ(refused.out, "");
+  const std::string path = folder.Write("certificate.json", ToJson(Holdout(10, 100)));
+  EXPECT_EQ(Shiftcert({"report", path, "-o", path}).status, 2);
+  EXPECT_EQ(Fault(Contents(path)), "OK");
+}
+
+}  // namespace
+}  // namespace shiftcert::test
