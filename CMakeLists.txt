@@ -4,14 +4,32 @@ project(shiftcert VERSION 0.1.0 LANGUAGES CXX)
 option(SHIFTCERT_DEVELOPER
        "Build the tests, examples and benchmarks, with precompiled headers and warnings as errors"
        OFF)
+option(SHIFTCERT_INSTALL "Add install rules" ${PROJECT_IS_TOP_LEVEL})
 
+include(cmake/Components.cmake)
 include(cmake/Targets.cmake)
 
-foreach(folder core bounds estimators monitor hooks io metrics report cli)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-    add_subdirectory(${folder})
+set(known ${shiftcert_libraries} cli)
+set(SHIFTCERT_COMPONENTS "${known}" CACHE STRING "What to build, besides all that it needs")
+foreach(component ${SHIFTCERT_COMPONENTS})
+  if(NOT component IN_LIST known)
+    message(FATAL_ERROR "SHIFTCERT_COMPONENTS may list ${known}; got '${component}'")
   endif()
 endforeach()
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+
+# The critics live inside hooks/, and are built with it.
+list(TRANSFORM SHIFTCERT_COMPONENTS REPLACE "^critics$" hooks OUTPUT_VARIABLE folders)
+shiftcert_with_needs(shiftcert_built core ${folders})
+foreach(folder ${shiftcert_built})
+  add_subdirectory(${folder})
+endforeach()
+
+if(SHIFTCERT_INSTALL)
+  include(cmake/Install.cmake)
+endif()
 
 if(SHIFTCERT_DEVELOPER)
   enable_testing()

@@ -6,6 +6,7 @@ include(${CMAKE_CURRENT_LIST_DIR}/StringAbi.cmake)
 find_library(SHIFTCERT_C10_LIBRARY c10 HINTS ${TORCH_INSTALL_PREFIX}/lib)
 shiftcert_check_string_abi(${SHIFTCERT_C10_LIBRARY})
 
-add_library(shiftcert_libtorch INTERFACE)
+# Imported, so that an installation names it without recording where this LibTorch lies.
+add_library(shiftcert_libtorch INTERFACE IMPORTED GLOBAL)
 target_link_libraries(shiftcert_libtorch INTERFACE ${TORCH_LIBRARIES})
 target_include_directories(shiftcert_libtorch SYSTEM INTERFACE ${TORCH_INCLUDE_DIRS})

@@ -47,6 +47,8 @@ function(shiftcert_add_library name)
   target_compile_features(${target} PUBLIC cxx_std_20)
   target_include_directories(${target}
     PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> PRIVATE src)
+  # These are headers only, so users of the installed library need not have them.
+  list(TRANSFORM ARG_PRIVATE REPLACE "^(Eigen3|nlohmann_json)::.*" "$<BUILD_INTERFACE:\\0>")
   target_link_libraries(${target} PUBLIC ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
   if(ARG_PRECOMPILED)
     shiftcert_precompile(${target} ${ARG_PRECOMPILED})
