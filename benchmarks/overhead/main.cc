@@ -2,11 +2,10 @@
 // bench_overhead memory WORKLOAD MODE STEPS  resident kilobytes that training added
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <fstream>
-#include <functional>
 #include <iostream>
-#include <map>
 
 #include "fashion_mnist/or_throw.h"
 #include "shiftcert/hooks/noisy_run.h"
@@ -61,8 +60,8 @@ class Trainer {
  private:
   void Observe(const Tensor& loss) {
     OrThrow(observed_.Observe(loss));
-    // The work of a scrape, far more often than Prometheus asks for one.
-    if (observed_.steps() % 4 == 0) shiftcert::RenderMetrics(observed_.metrics()());
+    // The work of a whole scrape at every step, far more often than Prometheus asks for one.
+    shiftcert::RenderMetrics(observed_.metrics()());
   }
 
   Workload work_;
@@ -78,27 +77,35 @@ double Median(std::vector<double> values) {
   return values[values.size() / 2];
 }
 
-void Time(std::string_view workload) {
-  constexpr int kRounds = 24;
-  constexpr int kStepsPerTurn = 4;
-  Trainer trainer(workload);
-  std::vector<std::string> modes = {"noisy", "norms", "observe", "plain"};
-  std::map<std::string, std::vector<double>> seconds;
-  // One round for each order of the modes. A turn's first step is not timed.
-  for (int round = 0; round < kRounds; ++round, std::ranges::next_permutation(modes)) {
-    for (const std::string& mode : modes) {
-      trainer.Step(mode);
-      const auto start = std::chrono::steady_clock::now();
-      for (int step = 0; step < kStepsPerTurn; ++step) trainer.Step(mode);
-      const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
-      seconds[mode].push_back(taken.count() / kStepsPerTurn);
+double SecondsPerStep(Trainer& trainer, std::string_view mode, int steps) {
+  const auto start = std::chrono::steady_clock::now();
+  for (int step = 0; step < steps; ++step) trainer.Step(mode);
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() / steps;
+}
+
+// Takes turns with plain steps, each going first half of the time, and prints the medians. A mode
+// that allocates differently gets an untimed step after each switch.
+void Compare(Trainer& trainer, std::string_view mode, int rounds, int steps, bool settle) {
+  std::vector<double> seconds;
+  std::vector<double> ratios;
+  for (int round = 0; round < rounds; ++round) {
+    std::array<double, 2> taken{};
+    for (const int turn : {round % 2, 1 - round % 2}) {
+      const std::string_view name = turn == 0 ? "plain" : mode;
+      if (settle) trainer.Step(name);
+      taken[turn] = SecondsPerStep(trainer, name, steps);
     }
+    seconds.push_back(taken[1]);
+    ratios.push_back(taken[1] / taken[0]);
   }
-  for (const auto& [mode, times] : seconds) {
-    std::vector<double> ratios(kRounds);
-    std::ranges::transform(times, seconds.at("plain"), ratios.begin(), std::divides());
-    std::cout << mode << ' ' << Median(times) << ' ' << Median(ratios) << '\n';
-  }
+  std::cout << mode << ' ' << Median(seconds) << ' ' << Median(ratios) << '\n';
+}
+
+void Time(std::string_view workload) {
+  Trainer trainer(workload);
+  Compare(trainer, "observe", 150, 1, false);
+  Compare(trainer, "norms", 16, 3, true);
+  Compare(trainer, "noisy", 16, 3, true);
 }
 
 // Unlike getrusage, this does not start from the peak of the parent process.

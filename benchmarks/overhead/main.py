@@ -40,7 +40,8 @@ def main() -> None:
         row["memory_ratio"] = noisy / plain
         row["speedup_vs_opacus"] = opacus / timed["noisy"][0]
         cells = "{:8.3f} {:6.2f} {:6.2f} {:13.2f} {:8.2f}".format(*row.values())
-        print(f"{workload:12} {timed['plain'][0] * 1e3:8.1f} {cells} ({opacus_mode})", flush=True)
+        plain_ms = 1e3 * timed["observe"][0] / timed["observe"][1]
+        print(f"{workload:12} {plain_ms:8.1f} {cells} ({opacus_mode})", flush=True)
         for name, value in row.items():
             worst = min if name.startswith("speedup") else max
             figures[name] = worst(figures.get(name, value), value)
