@@ -11,6 +11,9 @@
 namespace shiftcert::estimators {
 namespace {
 
+// From this count on, exact binomial limits are slow and hardly tighten the bound.
+constexpr int64_t kChernoffRows = 1000;
+
 // ln(largest likelihood / likelihood under the Dirichlet(1/2) mixture), rounded up.
 double MixtureRegret(std::span<const int64_t> counts, double rows) {
   const double half_cells = counts.size() / 2.0;
@@ -45,7 +48,14 @@ absl::StatusOr<std::vector<CellRange>> CellRanges(const CellCounts& counts, doub
     const int64_t count = counts.counts()[cell];
     CellRange& range = ranges[cell];
     range.observed = static_cast<double>(count) / rows;
-    if (looks == Looks::kOne) {
+    if (looks == Looks::kOne && std::min(count, rows - count) >= kChernoffRows) {
+      // Chernoff's range contains Clopper-Pearson's, so choosing by the count costs no coverage.
+      const double cells = counts.cells();
+      SHIFTCERT_ASSIGN_OR_RETURN(range.low,
+                                 bounds::ChernoffKlLower(range.observed, rows, low_delta / cells));
+      SHIFTCERT_ASSIGN_OR_RETURN(range.high,
+                                 bounds::ChernoffKlUpper(range.observed, rows, high_delta / cells));
+    } else if (looks == Looks::kOne) {
       SHIFTCERT_ASSIGN_OR_RETURN(
           range.low, bounds::ClopperPearsonLower(count, rows, low_delta / counts.cells()));
       SHIFTCERT_ASSIGN_OR_RETURN(
