@@ -81,7 +81,8 @@ CLI::Option* MonitorFlags::AddTo(CLI::App& command) {
                      "Chance of a false alarm in the monitor's life [0.05]");
   command.add_option("--residual", options.residual,
                      "The most KL, in nats, that you declare the view to miss [0]");
-  command.add_option("--cells", options.cells, "About how many cells the view has [4]");
+  command.add_option("--cells", options.cells,
+                     "About how many cells to cut confidences or predicted values into [4]");
   command.add_option("--loss", loss, "Absolute and squared errors are clipped at --loss-ceiling")
       ->check(CLI::IsMember({"zero-one", "absolute", "squared"}));
   command.add_option("--loss-ceiling", loss_ceiling, "The greatest loss");

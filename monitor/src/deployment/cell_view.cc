@@ -3,14 +3,24 @@
 #include <bit>
 #include <cmath>
 #include <map>
+#include <utility>
 
 namespace shiftcert::deployment {
 namespace {
+
+// A kind with this many fitted rows is common. Cells of fewer would often be empty in a window,
+// which makes its bound vacuous.
+constexpr size_t kCommonRows = 20;
+
+// In a small reference a twentieth of the rows is enough, or even large kinds would be pooled.
+size_t CommonRows(size_t fitted) { return std::clamp<size_t>(fitted / 20, 5, kCommonRows); }
 
 // Quantiles, leaving out any that ties would make too small a cell.
 std::vector<double> Cuts(std::vector<double> levels, double cell_rows) {
   std::ranges::sort(levels);
   const int64_t rows = std::ssize(levels);
+  // However many kinds there are, the view must see a move in the level of each that is big enough.
+  if (levels.size() >= 2 * kCommonRows) cell_rows = std::min(cell_rows, rows / 2.0);
   const int64_t parts = std::lround(rows / cell_rows);
   std::vector<double> cuts;
   int64_t taken = 0;
@@ -28,31 +38,42 @@ std::vector<double> Cuts(std::vector<double> levels, double cell_rows) {
 
 }  // namespace
 
-CellView CellView::Fit(std::span<const Sighting> rows, int cells) {
-  CellView view;
-  if (rows.empty()) return view;
-  const double cell_rows = static_cast<double>(rows.size()) / cells;
+CellView CellView::Fit(std::span<const Sighting> rows, std::span<const Sighting> others,
+                       int cells) {
   std::map<uint64_t, std::vector<double>> by_kind;
   for (const Sighting& row : rows) by_kind[row.kind].push_back(row.level);
-
-  std::vector<uint64_t> rarest_first;
-  rarest_first.reserve(by_kind.size());
-  for (const auto& entry : by_kind) rarest_first.push_back(entry.first);
-  std::ranges::stable_sort(rarest_first, {}, [&](uint64_t kind) { return by_kind[kind].size(); });
-
-  // The pool takes kinds until it, and every kind left, is big enough to be a cell.
-  std::vector<std::vector<double>> levels(1);
-  std::map<uint64_t, int> stratum_of;
-  for (const uint64_t kind : rarest_first) {
-    const std::vector<double>& own = by_kind[kind];
-    if (2.0 * std::min(levels[0].size(), own.size()) >= cell_rows) levels.emplace_back();
-    levels.back().insert(levels.back().end(), own.begin(), own.end());
-    stratum_of[kind] = std::ssize(levels) - 1;
+  const size_t enough = CommonRows(rows.size());
+  std::vector<uint64_t> common;
+  std::vector<double> pool;
+  for (const auto& [kind, own] : by_kind) {
+    if (own.size() >= enough) {
+      common.push_back(kind);
+    } else {
+      pool.insert(pool.end(), own.begin(), own.end());
+    }
   }
+  std::ranges::stable_sort(common, std::ranges::greater(),
+                           [&](uint64_t kind) { return by_kind[kind].size(); });
+
+  std::vector<std::vector<double>> levels;
+  std::map<uint64_t, int> stratum_of;
+  if (pool.size() >= enough || common.empty()) {
+    levels.push_back(std::move(pool));
+    for (const auto& entry : by_kind) stratum_of[entry.first] = 0;
+    for (const Sighting& row : others) stratum_of[row.kind] = 0;
+  }
+  for (const uint64_t kind : common) {
+    stratum_of[kind] = std::ssize(levels);
+    levels.push_back(std::move(by_kind[kind]));
+  }
+
+  CellView view;
   for (const auto& [kind, stratum] : stratum_of) {
     view.kinds.push_back(kind);
     view.stratum_of_kind.push_back(stratum);
   }
+  if (rows.empty()) return view;
+  const double cell_rows = static_cast<double>(rows.size()) / cells;
   view.strata.clear();
   for (std::vector<double>& own : levels) {
     view.strata.push_back(
@@ -82,18 +103,6 @@ std::optional<std::vector<int64_t>> CellView::CountClasses(
     }
   }
   return placed == std::ssize(classes) ? std::optional(std::move(counts)) : std::nullopt;
-}
-
-void CellView::Recognise(std::span<const Sighting> rows) {
-  std::map<uint64_t, int> stratum_of;
-  for (size_t i = 0; i < kinds.size(); ++i) stratum_of[kinds[i]] = stratum_of_kind[i];
-  for (const Sighting& row : rows) stratum_of.try_emplace(row.kind, 0);
-  kinds.clear();
-  stratum_of_kind.clear();
-  for (const auto& [kind, stratum] : stratum_of) {
-    kinds.push_back(kind);
-    stratum_of_kind.push_back(stratum);
-  }
 }
 
 }  // namespace shiftcert::deployment

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <string>
 #include <vector>
 
 namespace shiftcert::deployment {
@@ -14,7 +15,8 @@ struct Sighting {
   double level = 0;
 };
 
-// Cells of about equal weight. Common kinds are cut by level; rare ones are pooled first.
+// Each common kind has a stratum of its own, cut by level, and the rare ones share one. If even
+// together they are rare, they count as unseen. Note: docs/proofs/transferred.md.
 struct CellView {
   struct Stratum {
     int first_cell = 0;
@@ -25,8 +27,9 @@ struct CellView {
     bool seen = true;
   };
 
-  // No cell gets under half of an equal share of `rows`.
-  static CellView Fit(std::span<const Sighting> rows, int cells);
+  // `cells` governs only the cuts by level. `others` move no row to another cell: their kinds are
+  // merely marked as seen, if there is a pool to hold them.
+  static CellView Fit(std::span<const Sighting> rows, std::span<const Sighting> others, int cells);
 
   int cells() const { return strata.back().first_cell + 1 + std::ssize(strata.back().cuts); }
 
@@ -50,16 +53,17 @@ struct CellView {
   std::optional<std::vector<int64_t>> CountClasses(std::span<const double> classes,
                                                    std::span<const double> confidences) const;
 
-  // Marks kinds as seen, leaving each in the cell where it falls already.
-  void Recognise(std::span<const Sighting> rows);
-
   std::vector<uint64_t> kinds;  // Sorted.
   std::vector<int> stratum_of_kind;
-  // The first also takes rare and unseen kinds.
+  // The first is the pool, or failing that the commonest kind's. It also takes unseen kinds.
   std::vector<Stratum> strata{{}};
+  // A sentence naming the reference's kinds that have no stratum of their own; empty if none.
+  std::string pooling;
 };
 
 void Fields(auto& archive, CellView::Stratum& s) { archive(s.first_cell, s.cuts); }
-void Fields(auto& archive, CellView& v) { archive(v.kinds, v.stratum_of_kind, v.strata); }
+void Fields(auto& archive, CellView& v) {
+  archive(v.kinds, v.stratum_of_kind, v.strata, v.pooling);
+}
 
 }  // namespace shiftcert::deployment

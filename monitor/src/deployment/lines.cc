@@ -33,7 +33,15 @@ absl::StatusOr<ShiftBound> BoundShift(const Baseline& baseline, const Tally& tal
   return ShiftBound{bound.value, std::move(bound.basis)};
 }
 
-Basis DeclaredResidual(const Setup& setup, size_t cells) {
+// Whether the kinds whose mix the view is meant to measure all share one cell. Rare classes that
+// are charged the worst loss do not count: a model may all but never predict a second class.
+bool IsBlind(const Setup& setup, const Baseline& baseline) {
+  return baseline.cells.size() == 1 && !baseline.view.pooling.empty() &&
+         (setup.options.view == DeploymentView::kGroup || baseline.view.kinds.size() > 1);
+}
+
+Basis DeclaredResidual(const Setup& setup, const Baseline& baseline) {
+  const size_t cells = baseline.cells.size();
   const char* view = setup.options.view == DeploymentView::kGroup ? "the group"
                      : !setup.predicts_classes                    ? "the predicted value"
                      : setup.has_confidence                       ? "predicted class and confidence"
@@ -41,7 +49,10 @@ Basis DeclaredResidual(const Setup& setup, size_t cells) {
   const std::string claim = absl::StrCat(
       "Within the ", cells, " cells of ", view, ", rows and their labels differ between the ",
       "reference and this window by a KL of at most ", setup.options.residual, " on average.");
-  return {Evidence::kDeclared, "set by the user", 0, {{claim, Standing::kDeclared}}};
+  Basis basis{Evidence::kDeclared, "set by the user", 0, {{claim, Standing::kDeclared}}};
+  const std::string& pooling = baseline.view.pooling;
+  if (!pooling.empty()) basis.assumptions.push_back({pooling, Standing::kDeclared});
+  return basis;
 }
 
 }  // namespace
@@ -116,7 +127,7 @@ absl::StatusOr<std::optional<Line>> TransferredLine(const Setup& setup, const Wi
                                                     int slice) {
   const Baseline& baseline = setup.baselines[slice];
   const Tally& tally = window.tallies[slice];
-  if (baseline.rows == 0 || tally.rows == 0) return std::nullopt;
+  if (baseline.rows == 0 || tally.rows == 0 || IsBlind(setup, baseline)) return std::nullopt;
   const double delta = setup.options.delta * setup.Share(slice);
   const double risk_delta = delta * kReferenceRiskShare;
   window.shift_bounds.resize(window.tallies.size());
@@ -145,7 +156,7 @@ absl::StatusOr<std::optional<Line>> TransferredLine(const Setup& setup, const Wi
       .Fact("reference_cells", AsDoubles(baseline.cells))
       .Fact("window_cells", AsDoubles(tally.cells))
       .Use("cell_kl_train_deploy", shift->value, shift->basis)
-      .Use("residual", setup.options.residual, DeclaredResidual(setup, baseline.cells.size()))
+      .Use("residual", setup.options.residual, DeclaredResidual(setup, baseline))
       .Fact("unseen_share", unseen)
       .RaiseTo("reference_risk", range.FromUnit(std::min(baseline.risk, baseline.risk_upper)))
       .RaiseTo("sampling", range.FromUnit(baseline.risk_upper))

@@ -60,7 +60,8 @@ void AddSlice(const Setup& setup, const Standings& standings, int slice, Snapsho
   add("shiftcert_transferred_refuted", "1 once labels have refuted the transferred bound.",
       newest.refuted, labels);
   add("shiftcert_window_rows", "Rows in the newest closed window.", newest.rows, labels);
-  add("shiftcert_window_unseen_rows", "Its rows with a class or group that the reference lacks.",
+  add("shiftcert_window_unseen_rows",
+      "Its rows with a class or group that the reference lacks, or all but lacks.",
       newest.unseen_rows, labels);
   constexpr char kAuditHelp[] = "Drawn rows of the latest settled window, by their label.";
   add("shiftcert_audit_rows", kAuditHelp, settled.drawn - settled.missing_labels,

@@ -1,11 +1,14 @@
 #include "deployment/setup.h"
 
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_format.h>
+#include <absl/strings/str_join.h>
 
 #include <map>
 #include <random>
 #include <utility>
 
+#include "deployment/window.h"
 #include "shiftcert/core/internal/status_macros.h"
 
 namespace shiftcert::deployment {
@@ -41,24 +44,60 @@ std::vector<std::string> CommonestSegments(std::span<const Prediction> reference
   return names;
 }
 
+std::string Listed(std::vector<std::string> names) {
+  constexpr size_t kMostNames = 10;
+  std::ranges::sort(names);
+  const size_t rest = names.size() - std::min(names.size(), kMostNames);
+  names.resize(names.size() - rest);
+  return absl::StrCat(absl::StrJoin(names, ", "),
+                      rest > 0 ? absl::StrCat(" and ", rest, " more") : "");
+}
+
+// `examples` holds a reference row of each kind.
+std::string DescribePooling(const Setup& setup, const CellView& view,
+                            const std::map<uint64_t, const Prediction*>& examples) {
+  const bool groups = setup.options.view == DeploymentView::kGroup;
+  std::vector<std::string> first_stratum;
+  std::vector<std::string> unseen;
+  for (const auto& [kind, row] : examples) {
+    const size_t at = std::ranges::lower_bound(view.kinds, kind) - view.kinds.begin();
+    const bool seen = at < view.kinds.size() && view.kinds[at] == kind;
+    if (seen && view.stratum_of_kind[at] > 0) continue;
+    (seen ? first_stratum : unseen)
+        .push_back(groups ? Quoted(row->group) : absl::StrFormat("%.15g", row->value));
+  }
+  const char* kinds = groups ? "groups" : "predicted classes";
+  if (!unseen.empty()) {
+    return absl::StrCat("These ", kinds, " are too rare for a cell, so they are counted with ",
+                        Listed(first_stratum), " and charged the worst loss: ", Listed(unseen),
+                        ".");
+  }
+  if (first_stratum.size() < 2) return "";
+  return absl::StrCat("These rare ", kinds, " are pooled, so a shift among them counts towards ",
+                      "the residual: ", Listed(first_stratum), ".");
+}
+
 absl::StatusOr<Baseline> FitBaseline(const Setup& setup, int slice,
                                      std::span<const Prediction> reference,
                                      const std::vector<bool>& fits) {
   std::vector<Sighting> fitted;
   std::vector<Sighting> counted;
+  std::map<uint64_t, const Prediction*> examples;
   LossSample losses(setup.zero_one());
   for (size_t i = 0; i < reference.size(); ++i) {
     const Prediction& row = reference[i];
     if (slice > 0 && setup.SliceOf(row.segment) != slice) continue;
-    (fits[i] ? fitted : counted).push_back(setup.Sight(row));
+    const Sighting sighting = setup.Sight(row);
+    (fits[i] ? fitted : counted).push_back(sighting);
+    examples.try_emplace(sighting.kind, &row);
     // The risk does not depend on the view, but the fitted rows may have chosen the segments.
     if (slice == 0 || !fits[i]) losses.Add(setup.Ticks(row.value, row.label));
   }
   Baseline baseline;
   if (counted.empty()) return baseline;
-  baseline.view =
-      CellView::Fit(fitted, std::clamp<int64_t>(std::ssize(fitted) / 10, 2, setup.options.cells));
-  baseline.view.Recognise(counted);
+  baseline.view = CellView::Fit(
+      fitted, counted, std::clamp<int64_t>(std::ssize(fitted) / 10, 2, setup.options.cells));
+  baseline.view.pooling = DescribePooling(setup, baseline.view, examples);
   baseline.cells.resize(baseline.view.cells());
   for (const Sighting& row : counted) ++baseline.cells[baseline.view.PlaceOf(row).cell];
   const double delta = setup.options.delta * setup.Share(slice) * kReferenceRiskShare;

@@ -83,7 +83,8 @@ struct DeploymentOptions {
   double alarm_delta = 0.05;
 
   DeploymentView view = DeploymentView::kOutput;
-  // About how many cells the view gets. More see finer shifts and widen the bound.
+  // Confidences and predicted values are cut into cells of about 1 / cells of the rows; more see
+  // finer shifts and widen the bound. Classes and groups are kept apart whatever it is.
   int cells = 4;
   // Declared: the most KL(reference || deployment), in nats, that the view does not see.
   double residual = 0;

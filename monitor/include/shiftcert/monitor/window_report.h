@@ -49,7 +49,7 @@ struct RiskReport {
 
   int64_t drawn = 0;
   int64_t missing_labels = 0;  // Of the drawn rows. Each counts as the worst loss.
-  int64_t unseen_rows = 0;     // With a class or group that the reference never had.
+  int64_t unseen_rows = 0;     // With a class or group that the reference (all but) lacks.
 
   // The line that the status rests on, or null.
   const Certificate* basis() const {
