@@ -66,4 +66,4 @@ groups:
         for: 10m
         labels: {severity: ticket}
         annotations:
-          summary: Rows are late, repeated or unreadable, and no bound covers them.
+          summary: Rows are late, repeated or unreadable, and count as the worst loss.

@@ -63,9 +63,9 @@ TEST_F(StateTest, RestartsChangeNothing) {
     Must(monitor.Save(path, std::to_string(done + 900)));
   }
   auto monitor = Must(DeploymentMonitor::Resume(path, reference, options));
-  EXPECT_THAT(ErrorOf(monitor.Observe(rows[6000])), Mentions("has closed"));
   monitor.CloseWindows();
   EXPECT_TRUE(Reports(monitor) == std::vector(all.end() - 3, all.end()));
+  EXPECT_THAT(ErrorOf(monitor.Observe(rows[6000])), Mentions("has closed"));
 }
 
 TEST_F(StateTest, ReplicasMergeToTheSingleProcessResult) {

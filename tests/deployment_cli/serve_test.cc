@@ -171,14 +171,33 @@ TEST_F(Serve, FollowsFilesAcrossHalfLinesKillsAndRotation) {
   EXPECT_TRUE(Reaches(60));
   EXPECT_EQ(Metric("shiftcert_unreadable_lines_total"), 1);
   EXPECT_THAT(server->err(), Mentions("row 53", "nonsense"));
-  Append("log", Rows(100, 5, "w", false));
+  Append("log", Rows(100, 5, "w", false) + "105,w,0.");
   std::filesystem::rename(folder.Path("log"), folder.Path("log.1"));
   Append("log", "{\"id\":200,\"window\":\"w\",\"score\":0.9}\n");
   Append("labels", "id,label\n200,1\n0,1\n");
   EXPECT_TRUE(Reaches(66));
+  EXPECT_EQ(Metric("shiftcert_unreadable_lines_total"), 2);
   EXPECT_TRUE(Eventually([&] { return JsonLines(HttpGet(port, "/v1/audit").body).size() == 64; }));
   EXPECT_EQ(Metric("shiftcert_refused_rows_total{reason=\"repeated\"}"), 0);
   EXPECT_EQ(HttpGet(port, "/healthz").status, 200);
+}
+
+TEST_F(Serve, ChargesUnreadableLinesToTheirWindows) {
+  // One line of a has no usable score. The torn line could belong to b or to c.
+  Append("log", kHeader + Rows(0, 100, "a") + "100,a,nan,0,0,north\n" + Rows(200, 100, "b") +
+                    "torn\n" + Rows(400, 100, "c") + Rows(600, 100, "d"));
+  Start({"--follow", folder.Path("log")});
+  ASSERT_TRUE(Reaches(400));
+  Post("close");
+  const std::vector<Json> windows = JsonLines(HttpGet(port, "/v1/windows").body);
+  ASSERT_EQ(windows.size(), 4);
+  for (const Json& window : windows) {
+    EXPECT_NEAR(window["audited"]["bound"].get<double>(),
+                window["window"] == "d" ? 0.2 : 21.0 / 101, 1e-12);
+  }
+  const Outcome verified =
+      Shiftcert({"verify", folder.Write("windows", HttpGet(port, "/v1/windows").body)});
+  EXPECT_EQ(verified.status, 0) << verified.out << verified.err;
 }
 
 TEST_F(Serve, ClosesWindowsByTheClock) {

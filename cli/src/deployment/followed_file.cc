@@ -65,6 +65,7 @@ absl::StatusOr<FollowedFile::Lines> FollowedFile::ReadFrom(FilePosition position
   SHIFTCERT_ASSIGN_OR_RETURN(lines.text, Bytes(position.offset, kMostBytes));
   const bool full = std::ssize(lines.text) == kMostBytes;
   lines.more = full || replaced;
+  lines.torn = replaced && !lines.text.empty() && lines.text.find('\n') == std::string::npos;
   lines.text.resize(lines.text.rfind('\n') + 1);
   if (lines.text.empty()) {
     if (full) return absl::OutOfRangeError(path_ + " has a line over the limit of 4 MiB");

@@ -26,6 +26,7 @@ class FollowedFile {
     int64_t lines_before = 0;
     FilePosition next;
     bool more = false;  // More may be ready at once.
+    bool torn = false;  // The file was rotated away in the middle of a line.
   };
 
   explicit FollowedFile(std::string path) : path_(std::move(path)) {}

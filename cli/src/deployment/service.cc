@@ -99,6 +99,8 @@ absl::Status Service::Parse(Feed feed, const std::string& name, std::string byte
   if (wanted.window == Use::kOptional) wanted.window = Use::kRequired;
   if (options_.arrival_time) wanted.time = Use::kIgnored;
   if (feed == Feed::kLabels) wanted = Wanted::Labels(Use::kOptional);
+  if (feed == Feed::kPlaces)
+    wanted = {.window = wanted.window, .time = wanted.time, .output = false};
   TableOptions reading = job_.format.table_options();
   reading.row_offset = row_offset;
   reading.max_bytes = options_.max_table_bytes;
@@ -123,25 +125,37 @@ absl::Status Service::Parse(Feed feed, const std::string& name, std::string byte
   return absl::OkStatus();
 }
 
+void Service::ChargeUnreadable(const std::string& name, std::string bytes) {
+  std::vector<LogBatch> places;
+  if (!Parse(Feed::kPlaces, name, std::move(bytes), 0, places).ok()) return monitor_.ObserveLost();
+  for (const Prediction& place : AllRows(places)) monitor_.ObserveLost(place);
+}
+
 // Halves what cannot be read until the faulty lines stand alone.
-void Service::ParseSkippingBadLines(Feed feed, const std::string& name, const std::string& header,
-                                    std::string_view lines, int64_t lines_before,
-                                    std::vector<LogBatch>& batches) {
+void Service::ApplyLines(Feed feed, const std::string& name, const std::string& header,
+                         std::string_view lines, int64_t lines_before) {
   if (lines.find_first_not_of(" \t\r\n") == std::string_view::npos) return;
+  std::vector<LogBatch> batches;
   const absl::Status parsed =
       Parse(feed, name, absl::StrCat(header, lines), lines_before - !header.empty(), batches);
-  if (parsed.ok()) return;
+  if (parsed.ok()) {
+    const Json result = Apply(feed, batches);
+    for (const Json& refusal : result["refusals"]) {
+      std::cerr << "shiftcert: refused " << refusal.get<std::string>() << '\n';
+    }
+    return;
+  }
   size_t cut = lines.find('\n', lines.size() / 2) + 1;
   if (cut == lines.size()) cut = lines.substr(0, lines.size() - 1).rfind('\n') + 1;
   if (cut == 0) {
     ++progress_.unreadable_lines;
+    if (feed == Feed::kPredictions) ChargeUnreadable(name, absl::StrCat(header, lines));
     std::cerr << "shiftcert: skipped line " << lines_before + 1 << ": " << parsed.message() << '\n';
     return;
   }
   const std::string_view first = lines.substr(0, cut);
-  ParseSkippingBadLines(feed, name, header, first, lines_before, batches);
-  ParseSkippingBadLines(feed, name, header, lines.substr(cut),
-                        lines_before + std::ranges::count(first, '\n'), batches);
+  ApplyLines(feed, name, header, first, lines_before);
+  ApplyLines(feed, name, header, lines.substr(cut), lines_before + std::ranges::count(first, '\n'));
 }
 
 Json Service::Apply(Feed feed, const std::vector<LogBatch>& batches) {
@@ -263,13 +277,13 @@ bool Service::Take(Feed feed, const FollowedFile& file,
                                     : Parse(feed, file.path(), lines->header, 0, batches);
   NoteTrouble(file.path(), readable);
   if (!readable.ok()) return false;
-  if (lines->text.empty()) return lines->more;
-  ParseSkippingBadLines(feed, file.path(), lines->header, lines->text, lines->lines_before,
-                        batches);
-  const Json result = Apply(feed, batches);
-  for (const Json& refusal : result["refusals"]) {
-    std::cerr << "shiftcert: refused " << refusal.get<std::string>() << '\n';
+  if (lines->torn && feed == Feed::kPredictions) {
+    ++progress_.unreadable_lines;
+    monitor_.ObserveLost();
+    return Commit().ok();
   }
+  if (lines->text.empty()) return lines->more;
+  ApplyLines(feed, file.path(), lines->header, lines->text, lines->lines_before);
   progress_.files[absl::CHexEscape(file.path())] = lines->next;
   return Commit().ok() && lines->more;
 }

@@ -40,7 +40,8 @@ class Service {
   bool Poll();
 
  private:
-  enum class Feed { kPredictions, kLabels };
+  // kPlaces reads only the window, time and segment of predictions.
+  enum class Feed { kPredictions, kLabels, kPlaces };
 
   // Saved as the monitor's bookmark.
   struct Progress {
@@ -52,9 +53,9 @@ class Service {
   // All of these need the lock.
   absl::Status Parse(Feed feed, const std::string& name, std::string bytes, int64_t row_offset,
                      std::vector<LogBatch>& batches);
-  void ParseSkippingBadLines(Feed feed, const std::string& name, const std::string& header,
-                             std::string_view lines, int64_t lines_before,
-                             std::vector<LogBatch>& batches);
+  void ApplyLines(Feed feed, const std::string& name, const std::string& header,
+                  std::string_view lines, int64_t lines_before);
+  void ChargeUnreadable(const std::string& name, std::string bytes);
   internal::Json Apply(Feed feed, const std::vector<LogBatch>& batches);
   absl::Status Commit();
   absl::Status AdoptBookmark();

@@ -42,7 +42,10 @@ std::optional<double> MeasuredError(const CertificateRecord& certificate) {
     return certificate.terms.front().value;
   }
   if (claim.route != "audited") return std::nullopt;
-  if (certificate.Find("drawn_rows") == nullptr) return certificate.bound;
+  if (certificate.Find("drawn_rows") == nullptr) {
+    const bool lost_rows = certificate.Find("lost_rows") != nullptr;
+    return certificate.bound - (lost_rows ? certificate.terms.back().value : 0);
+  }
   const auto number = [&](const char* name) {
     return std::get<double>(certificate.Find(name)->value);
   };

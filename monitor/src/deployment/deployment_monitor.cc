@@ -28,13 +28,20 @@ struct DeploymentMonitor::Parts {
         replicas(std::move(state.replicas)),
         bookmark(std::move(state.bookmark)),
         history(std::move(state.history)),
-        intake(setup, state.counters, history.windows, std::move(state.open)) {}
+        intake(setup, state.counters, history, std::move(state.open)) {}
 
   // These three need history_mutex; the first needs intake_mutex too.
   void TakeClosed() {
-    if (intake.closed().empty()) return;
+    if (intake.closed().empty() && intake.amendments().empty()) return;
     std::ranges::move(intake.closed(), std::back_inserter(history.windows));
     intake.closed().clear();
+    for (const auto& [order, amendment] : intake.amendments()) {
+      const auto window = std::ranges::lower_bound(history.windows, order, {}, &Window::order);
+      if (window == history.windows.end() || window->order != order) continue;
+      for (size_t i = 0; i < amendment.lost.size(); ++i) window->lost[i] += amendment.lost[i];
+      window->ids_recur = window->ids_recur || amendment.ids_recur;
+    }
+    intake.amendments().clear();
     standings.reset();
   }
   absl::Status CatchUp() {
@@ -154,6 +161,11 @@ absl::StatusOr<Observed> DeploymentMonitor::ObserveColumns(const PredictionColum
   return outcome;
 }
 
+void DeploymentMonitor::ObserveLost(const std::optional<Prediction>& row) {
+  parts_->ChangeIntake(
+      [&](deployment::Intake& intake) { row ? intake.Lose(*row) : intake.LoseUnplaced(); });
+}
+
 void DeploymentMonitor::CloseWindows() {
   parts_->ChangeIntake([](deployment::Intake& intake) { intake.CloseAll(); });
 }
@@ -184,13 +196,19 @@ absl::StatusOr<bool> DeploymentMonitor::Label(std::string_view id, double label,
   const std::lock_guard history_lock(parts_->history_mutex);
   const std::lock_guard intake_lock(parts_->intake_mutex);
   std::vector<DrawnRow*> copies;
-  for (Window* candidate : parts_->AllWindows()) {
+  const std::vector<Window*> windows = parts_->AllWindows();
+  for (Window* candidate : windows) {
     if (!window.empty() && candidate->name != window) continue;
     std::vector<DrawnRow*> found = candidate->Find(id);
     if (found.empty()) continue;
-    if (!copies.empty()) {
-      return absl::InvalidArgumentError(
-          absl::StrCat("Label: several windows drew id ", Quoted(id), "; name the window"));
+    const auto shares_ids = [&](const Window* other) {
+      return other != candidate && candidate->SharesIdsWith(*other);
+    };
+    // The label could be that of another window's row, drawn or not.
+    if (!copies.empty() ||
+        (window.empty() && (candidate->ids_recur || std::ranges::any_of(windows, shares_ids)))) {
+      return absl::InvalidArgumentError(absl::StrCat(
+          "Label: ids recur, so several windows may have id ", Quoted(id), "; name the window"));
     }
     copies = std::move(found);
   }

@@ -11,10 +11,23 @@
 namespace shiftcert::deployment {
 namespace {
 
+// What the alarms see: the audit if there is a plan, else all rows, with a missing label as 0. A
+// choice that depended on which labels came would let their arrival raise an alarm.
+struct TestSample {
+  static TestSample Of(const Setup& setup, const Tally& tally, const LossSample& audit) {
+    if (setup.audits()) return {audit.rows(), audit.LeastTotal()};
+    const int64_t ticks = tally.ticks - (setup.zero_one() ? 0 : tally.labelled);
+    return {tally.rows, std::max(0.0, static_cast<double>(ticks) / kWorstTicks)};
+  }
+
+  int64_t rows = 0;
+  double least_total = 0;
+};
+
 // A lower confidence bound from this window's labels alone, scaled to [0, 1].
-absl::StatusOr<double> LeastPopulationRisk(const Setup& setup, const TrustedLabels& labels,
+absl::StatusOr<double> LeastPopulationRisk(const Setup& setup, const TestSample& labels,
                                            int slice) {
-  if (labels.rows == 0) return 0;
+  if (labels.least_total == 0) return 0;
   const double delta = setup.options.delta * setup.Share(slice);
   return setup.zero_one()
              ? bounds::ClopperPearsonLower(std::llround(labels.least_total), labels.rows, delta)
@@ -26,6 +39,7 @@ absl::StatusOr<RiskReport> Judge(const Setup& setup, const Window& window, int64
                                  int slice, Memory& memory) {
   const Tally& tally = window.tallies[slice];
   const TrustedLabels labels = TrustedLabels::Of(setup, window, slice);
+  const TestSample sample = TestSample::Of(setup, tally, labels.audit);
   RiskReport report{.segment = setup.SliceName(slice),
                     .rows = tally.rows,
                     .drawn = labels.audit.rows(),
@@ -42,19 +56,21 @@ absl::StatusOr<RiskReport> Judge(const Setup& setup, const Window& window, int64
   }
   if (line) {
     const double bound = range.ToUnit(line->upper.bound());
-    memory.refutation.Add(number, labels.rows, labels.least_total, bound, budget);
+    memory.refutation.Add(number, sample.rows, sample.least_total, bound, budget);
     memory.refuted = memory.refutation.Rejects(budget);
-    SHIFTCERT_ASSIGN_OR_RETURN(const double least, LeastPopulationRisk(setup, labels, slice));
+    SHIFTCERT_ASSIGN_OR_RETURN(const double least, LeastPopulationRisk(setup, sample, slice));
     report.withdrawn = least > bound;
   }
   report.refuted = memory.refuted;
   report.withdrawn = report.withdrawn || report.refuted;
   if (line && !report.withdrawn) {
+    SHIFTCERT_RETURN_IF_ERROR(ChargeLostRows(tally.rows, window.lost[slice], *line));
     report.transferred = std::move(line->upper);
     report.lower_bound = line->lower;
   }
   SHIFTCERT_ASSIGN_OR_RETURN(std::optional<Line> audited, AuditedLine(setup, tally, slice, labels));
   if (audited) {
+    SHIFTCERT_RETURN_IF_ERROR(ChargeLostRows(tally.rows, window.lost[slice], *audited));
     report.audited = std::move(audited->upper);
     report.lower_bound = audited->lower;
   }
@@ -62,7 +78,7 @@ absl::StatusOr<RiskReport> Judge(const Setup& setup, const Window& window, int64
 
   if (!setup.options.limit) return report;
   const double limit = range.ToUnit(*setup.options.limit);
-  memory.harm.Add(number, labels.rows, labels.least_total, limit, budget);
+  memory.harm.Add(number, sample.rows, sample.least_total, limit, budget);
   report.harm_alarm = memory.harm.Rejects(budget);
   if (const Certificate* basis = report.basis()) {
     SHIFTCERT_ASSIGN_OR_RETURN(report.breaking_shift,
@@ -97,6 +113,7 @@ absl::Status History::Forget(const Setup& setup) {
     std::vector<Memory> next = memories;
     SHIFTCERT_RETURN_IF_ERROR(Judge(setup, windows.front(), forgotten, next).status());
     memories = std::move(next);
+    if (setup.options.windows.rows == 0) forgotten_names.Add(windows.front().name);
     windows.pop_front();
     ++forgotten;
   }

@@ -10,6 +10,7 @@
 
 #include "deployment/exceedance.h"
 #include "deployment/forecaster.h"
+#include "deployment/forgotten_names.h"
 #include "deployment/window.h"
 #include "shiftcert/monitor/window_report.h"
 
@@ -46,6 +47,7 @@ struct History {
   int64_t forgotten = 0;
   std::vector<Memory> memories;  // By slice, as of the start of `windows`.
   std::deque<Window> windows;
+  ForgottenNames forgotten_names;  // Windows by rows need none.
 };
 
 void Fields(auto& archive, Memory& m) { archive(m.harm, m.refutation, m.refuted, m.forecaster); }

@@ -16,6 +16,10 @@ constexpr size_t kRecentIds = 1 << 17;
 constexpr int64_t kMaxOpenWindows = 1'000'000;
 constexpr double kMaxTime = 1e11;
 
+int64_t PeriodOf(double time, double seconds) {
+  return static_cast<int64_t>(std::floor(time / seconds));
+}
+
 std::string TimeName(int64_t order, double seconds) {
   const absl::Time start = absl::FromUnixMillis(std::llround(order * seconds * 1000));
   return absl::FormatTime("%Y-%m-%dT%H:%M:%E*SZ", start, absl::UTCTimeZone());
@@ -29,10 +33,14 @@ bool HasUsableId(const Prediction& row) {
 
 double Now() { return absl::ToDoubleSeconds(absl::Now() - absl::UnixEpoch()); }
 
-Intake::Intake(const Setup& setup, const Counters& counters, const std::deque<Window>& closed,
+Intake::Intake(const Setup& setup, const Counters& counters, const History& history,
                std::vector<Window> open)
-    : setup_(setup), counters_(counters), recent_hashes_(setup.audits() ? kRecentIds : 0) {
-  for (const Window& window : closed) {
+    : setup_(setup),
+      counters_(counters),
+      forgotten_names_(history.forgotten_names),
+      recent_hashes_(setup.audits() ? kRecentIds : 0),
+      recent_ids_(recent_hashes_.size()) {
+  for (const Window& window : history.windows) {
     order_by_name_[window.name] = window.order;
     Remember(window);
     next_order_ = window.order + 1;
@@ -53,6 +61,7 @@ void Intake::Observe(std::span<const Prediction> rows, size_t first, Observed& o
     ++(absl::IsFailedPrecondition(why) ? counters_.late_rows
        : absl::IsAlreadyExists(why)    ? counters_.repeated_rows
                                        : counters_.invalid_rows);
+    Lose(rows[i]);
     outcome.refused.push_back({first + i, std::move(why)});
   };
   for (size_t i = 0; i < rows.size(); ++i) {
@@ -81,6 +90,7 @@ void Intake::Observe(std::span<const Prediction> rows, size_t first, Observed& o
                    "Observe: id ", Quoted(row.id), " repeats in window ", Quoted(current_->name))));
         continue;
       }
+      NoteId(row.id);
       if (current_->Offer(options.audit, hash, row, slice, ticks))
         outcome.drawn.push_back(first + i);
     }
@@ -163,6 +173,39 @@ bool Intake::IsNew(uint64_t hash) {
   return !recent && !current_->Holds(hash);
 }
 
+void Intake::NoteId(std::string_view id) {
+  const uint64_t hash = KeyedHash(setup_.options.audit.key, id);
+  current_->NoteId(hash);
+  const SeenId before = std::exchange(recent_ids_[hash % kRecentIds], {hash, current_->order});
+  if (before.shared_hash != hash || before.order == current_->order) return;
+  current_->ids_recur = true;
+  const auto other = open_.find(before.order);
+  (other != open_.end() ? other->second.ids_recur : amendments_[before.order].ids_recur) = true;
+}
+
+void Intake::Lose(const Prediction& row) {
+  const auto charge = [&](std::vector<int64_t>& lost) {
+    lost.resize(setup_.slices());
+    ++lost[0];
+    if (const int slice = setup_.SliceOf(row.segment); slice > 0) ++lost[slice];
+  };
+  const double time = std::isnan(row.time) ? Now() : row.time;
+  const absl::Status found = Seek(row, time);
+  if (found.ok()) return charge(current_->lost);
+  if (!absl::IsFailedPrecondition(found)) return LoseUnplaced();
+  const double seconds = setup_.options.windows.seconds;
+  const auto kept = order_by_name_.find(seconds > 0 ? TimeName(PeriodOf(time, seconds), seconds)
+                                                    : std::string(row.window));
+  if (kept != order_by_name_.end()) charge(amendments_[kept->second].lost);
+}
+
+void Intake::LoseUnplaced() {
+  for (auto& [order, window] : open_) {
+    for (int64_t& lost : window.lost) ++lost;
+  }
+  ++counters_.unplaced_rows;
+}
+
 absl::Status Intake::Seek(const Prediction& row, double time) {
   const Windowing& windows = setup_.options.windows;
   if (windows.rows > 0) {
@@ -176,7 +219,7 @@ absl::Status Intake::Seek(const Prediction& row, double time) {
       return absl::InvalidArgumentError(
           absl::StrCat("Observe: time must be in seconds since 1970; got ", time));
     }
-    order = static_cast<int64_t>(std::floor(time / windows.seconds));
+    order = PeriodOf(time, windows.seconds);
     AdvanceTo(time);
     if (order <= last_closed_order_) return Late(TimeName(order, windows.seconds));
     if (current_ != nullptr && current_->order == order) return absl::OkStatus();
@@ -190,9 +233,11 @@ absl::Status Intake::Seek(const Prediction& row, double time) {
     if (std::ssize(open_) == kMaxOpenWindows) {
       return absl::ResourceExhaustedError("Observe: over the limit of a million open windows");
     }
+    std::string name =
+        windows.seconds > 0 ? TimeName(order, windows.seconds) : std::string(row.window);
+    if (forgotten_names_.Contains(name)) return Late(name);
     if (windows.seconds == 0 && std::ssize(open_) >= windows.open_names) CloseOldest();
-    OpenWindow(order,
-               windows.seconds > 0 ? TimeName(order, windows.seconds) : std::string(row.window));
+    OpenWindow(order, std::move(name));
   }
   current_ = &open_[order];
   return absl::OkStatus();
@@ -206,6 +251,7 @@ absl::Status Intake::Late(std::string_view window) {
 void Intake::OpenWindow(int64_t order, std::string name) {
   order_by_name_[name] = order;
   (open_[order] = Window::Empty(setup_, std::move(name))).order = order;
+  std::ranges::fill(open_[order].lost, std::exchange(counters_.unplaced_rows, 0));
   next_order_ = order + 1;
 }
 
@@ -213,6 +259,7 @@ void Intake::Remember(const Window& closed) {
   last_closed_order_ = closed.order;
   closed_names_.push_back(closed.name);
   if (std::ssize(closed_names_) > setup_.options.windows.kept) {
+    if (setup_.options.windows.rows == 0) forgotten_names_.Add(closed_names_.front());
     order_by_name_.erase(closed_names_.front());
     closed_names_.pop_front();
   }

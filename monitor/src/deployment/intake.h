@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "deployment/history.h"
 #include "deployment/window.h"
 #include "shiftcert/monitor/deployment_monitor.h"
 
@@ -22,18 +23,29 @@ struct Counters {
   int64_t repeated_rows = 0;
   int64_t unlisted_segment_rows = 0;
   int64_t unrequested_labels = 0;
+  int64_t unplaced_rows = 0;   // Lost rows of no known window, still to be charged to the next.
   double last_close_time = 0;  // By the clock. At first, when the monitor was created.
+};
+
+// What has been learned of a window since it closed.
+struct Amendment {
+  std::vector<int64_t> lost;  // By slice, or empty.
+  bool ids_recur = false;
 };
 
 // Puts rows into the open windows, and closes those in order.
 class Intake {
  public:
-  Intake(const Setup& setup, const Counters& counters, const std::deque<Window>& closed,
+  Intake(const Setup& setup, const Counters& counters, const History& history,
          std::vector<Window> open);
 
   // `first` is the position that `outcome` gives to the first row.
   void Observe(std::span<const Prediction> rows, size_t first, Observed& outcome);
   void Observe(const PredictionColumns& columns, Observed& outcome);
+  // Charges a row that will not be counted to its window and segment.
+  void Lose(const Prediction& row);
+  // The same if those are unknown: to every segment of the open windows and of the next.
+  void LoseUnplaced();
   void CloseAll();
   void AdvanceTo(double time);
 
@@ -41,6 +53,8 @@ class Intake {
   Counters& counters() { return counters_; }
   // Closed, and waiting to join the history.
   std::vector<Window>& closed() { return closed_; }
+  // By order, and likewise waiting.
+  std::map<int64_t, Amendment>& amendments() { return amendments_; }
 
  private:
   // False, with nothing counted, if the rows need attention one by one.
@@ -54,6 +68,7 @@ class Intake {
   void Remember(const Window& closed);
   // False for a repeated id.
   bool IsNew(uint64_t hash);
+  void NoteId(std::string_view id);
   void Count(int slice, const Sighting& sighting, int64_t ticks);
 
   const Setup& setup_;
@@ -66,7 +81,14 @@ class Intake {
   // Open windows, and as many closed ones as are kept.
   std::map<std::string, int64_t, std::less<>> order_by_name_;
   std::deque<std::string> closed_names_;
+  ForgottenNames forgotten_names_;
+  std::map<int64_t, Amendment> amendments_;
   std::vector<uint64_t> recent_hashes_;
+  struct SeenId {
+    uint64_t shared_hash = 0;
+    int64_t order = 0;
+  };
+  std::vector<SeenId> recent_ids_;
 };
 
 double Now();

@@ -111,6 +111,8 @@ absl::StatusOr<std::optional<Line>> AuditedLine(const Setup& setup, const Tally&
     builder.Spent("delta", delta)
         .Assume("The labelled rows were drawn at random by shiftcert.", Standing::kChecked)
         .Assume("Ids are distinct within the window, and owe nothing to the audit key.",
+                Standing::kAssumed)
+        .Assume("The losses do not depend on the draw: the model never learned from it.",
                 Standing::kAssumed);
     const auto share = [&](double total) {
       return range.FromUnit(std::min(upper, total / audit.rows()));
@@ -164,6 +166,22 @@ absl::StatusOr<std::optional<Line>> TransferredLine(const Setup& setup, const Wi
       .RaiseTo("unseen", range.FromUnit(upper + unseen * (1 - upper)));
   SHIFTCERT_ASSIGN_OR_RETURN(Certificate certificate, builder.Build());
   return Line{std::move(certificate), range.FromUnit(lower * (1 - unseen))};
+}
+
+absl::Status ChargeLostRows(int64_t rows, int64_t lost, Line& line) {
+  if (lost == 0) return absl::OkStatus();
+  const LossRange range = line.upper.claim().loss;
+  const double share = static_cast<double>(lost) / static_cast<double>(rows + lost);
+  const double counted = range.ToUnit(line.upper.bound());
+  const double upper = std::min(1.0, (counted + share * (1 - counted)) * (1 + 1e-15));
+  CertificateBuilder builder(line.upper.claim(), line.upper);
+  builder.Fact("lost_rows", static_cast<double>(lost))
+      .Assume("Further rows were refused or unreadable, and count as the worst loss.",
+              Standing::kChecked)
+      .RaiseTo("lost_rows", range.FromUnit(upper));
+  SHIFTCERT_ASSIGN_OR_RETURN(line.upper, builder.Build());
+  line.lower = range.FromUnit(range.ToUnit(line.lower) * (1 - share) * (1 - 1e-15));
+  return absl::OkStatus();
 }
 
 absl::StatusOr<double> EstimateShift(std::span<const int64_t> from, std::span<const int64_t> to) {

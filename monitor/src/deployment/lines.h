@@ -41,6 +41,9 @@ absl::StatusOr<std::optional<Line>> AuditedLine(const Setup& setup, const Tally&
 absl::StatusOr<std::optional<Line>> TransferredLine(const Setup& setup, const Window& window,
                                                     int slice);
 
+// Widens a line about `rows` counted rows to cover up to `lost` more, whatever their losses.
+absl::Status ChargeLostRows(int64_t rows, int64_t lost, Line& line);
+
 // The corrected estimate of KL(from || to) between cell counts, or 0 if that is negative.
 absl::StatusOr<double> EstimateShift(std::span<const int64_t> from, std::span<const int64_t> to);
 

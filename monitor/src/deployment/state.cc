@@ -20,6 +20,13 @@ namespace {
 
 constexpr char kKind[] = "shiftcert.monitor_state";
 
+// These follow the other fields. A state may end without them.
+void TrailingFields(auto& archive, auto& s) {
+  archive(s.counters.unplaced_rows, s.history.forgotten_names);
+  for (auto& w : s.history.windows) archive(w.lost, w.least_ids, w.ids_recur);
+  for (auto& w : s.open) archive(w.lost, w.least_ids, w.ids_recur);
+}
+
 bool IsSound(const Baseline& baseline) {
   const CellView& view = baseline.view;
   int64_t cells = 0;
@@ -38,6 +45,7 @@ bool IsSound(const State& state) {
   const Setup& setup = state.setup;
   if (!CheckOptions(setup.options).ok() || std::ssize(setup.baselines) != setup.slices() ||
       std::ssize(state.history.memories) != setup.slices() || state.history.forgotten < 0 ||
+      state.counters.unplaced_rows < 0 ||
       !std::ranges::all_of(setup.baselines, [](const Baseline& b) { return IsSound(b); })) {
     return false;
   }
@@ -49,7 +57,8 @@ bool IsSound(const State& state) {
         if (row.slice < 0 || row.slice >= setup.slices()) return false;
       }
     }
-    return window.draws.size() == empty.draws.size() &&
+    return window.lost.size() == empty.lost.size() && std::ranges::min(window.lost) >= 0 &&
+           window.draws.size() == empty.draws.size() &&
            std::ranges::equal(window.tallies, empty.tallies, {}, cells, cells);
   };
   return std::ranges::all_of(state.history.windows, in_shape) &&
@@ -64,6 +73,22 @@ struct Sequence {
         forgets(state.history.forgotten > 0) {
     std::ranges::move(state.open, std::back_inserter(windows));
     for (const Window& window : windows) names.insert(window.name);
+  }
+
+  // Leaves out the named windows whose other rows `other` may have forgotten.
+  void DropPartial(const Sequence& other, const ForgottenNames& forgotten, History& merged) {
+    std::deque<Window> whole;
+    for (Window& window : windows) {
+      if (other.names.contains(window.name) || !forgotten.MayContain(window.name)) {
+        whole.push_back(std::move(window));
+        continue;
+      }
+      if (std::ssize(whole) < closed_left) --closed_left;
+      names.erase(window.name);
+      merged.forgotten_names.Add(window.name);
+      ++merged.forgotten;
+    }
+    windows = std::move(whole);
   }
 
   Window Take() {
@@ -99,6 +124,7 @@ void AddCounters(Counters& ours, const Counters& theirs) {
   ours.repeated_rows += theirs.repeated_rows;
   ours.unlisted_segment_rows += theirs.unlisted_segment_rows;
   ours.unrequested_labels += theirs.unrequested_labels;
+  ours.unplaced_rows += theirs.unplaced_rows;
   ours.last_close_time = std::min(ours.last_close_time, theirs.last_close_time);
 }
 
@@ -123,12 +149,22 @@ absl::StatusOr<State> State::Load(const std::filesystem::path& path) {
   State state;
   Reader reader(bytes);
   reader(state);
+  if (reader.complete()) {
+    for (Window& window : state.history.windows) window.lost.resize(window.tallies.size());
+    for (Window& window : state.open) window.lost.resize(window.tallies.size());
+    if (state.history.forgotten > 0) state.history.forgotten_names.MarkIncomplete();
+  } else {
+    TrailingFields(reader, state);
+  }
   if (!reader.complete() || !IsSound(state)) return Damaged(path);
   return state;
 }
 
 absl::Status State::Save(const std::filesystem::path& path) const {
-  return WriteStored(path, kKind, Encode(*this));
+  Writer writer;
+  writer(*this);
+  TrailingFields(writer, *this);
+  return WriteStored(path, kKind, writer.bytes);
 }
 
 absl::Status State::Merge(State other) {
@@ -158,6 +194,13 @@ absl::Status State::Merge(State other) {
   Sequence a(*this);
   Sequence b(other);
   open.clear();
+  merged.forgotten_names = history.forgotten_names;
+  merged.forgotten_names.Add(other.history.forgotten_names);
+  if (!by_time) {
+    // The order of names is partly a guess, so it cannot show that a replica never had a window.
+    a.DropPartial(b, other.history.forgotten_names, merged);
+    b.DropPartial(a, history.forgotten_names, merged);
+  }
   for (int64_t order = 1; !a.windows.empty() || !b.windows.empty(); ++order) {
     const bool closed = a.closed_left > 0 && b.closed_left > 0;
     const bool a_first = ComesFirst(a, b, by_time);
@@ -173,6 +216,7 @@ absl::Status State::Merge(State other) {
     }
     if (!by_time) window.order = order;
     if (second.forgets) {
+      merged.forgotten_names.Add(window.name);
       ++merged.forgotten;
     } else if (closed && second.closed_left >= 0) {
       merged.windows.push_back(std::move(window));

@@ -10,6 +10,8 @@
 namespace shiftcert::deployment {
 namespace {
 
+constexpr size_t kLeastIds = 64;
+
 size_t Capacity(const AuditPlan& plan, int slice) {
   return slice == 0 ? plan.max_labels : plan.min_segment_labels;
 }
@@ -33,6 +35,7 @@ Window Window::Empty(const Setup& setup, std::string name) {
     window.tallies.push_back({.cells = std::vector<int64_t>(baseline.cells.size())});
   }
   window.draws.resize(setup.options.audit.min_segment_labels > 0 ? setup.slices() : 1);
+  window.lost.resize(window.tallies.size());
   return window;
 }
 
@@ -85,6 +88,19 @@ bool Window::AwaitsLabels() const {
   });
 }
 
+void Window::NoteId(uint64_t shared_hash) {
+  if (least_ids.size() >= kLeastIds && shared_hash >= least_ids.back()) return;
+  const auto place = std::ranges::lower_bound(least_ids, shared_hash);
+  if (place != least_ids.end() && *place == shared_hash) return;
+  least_ids.insert(place, shared_hash);
+  if (least_ids.size() > kLeastIds) least_ids.pop_back();
+}
+
+bool Window::SharesIdsWith(const Window& other) const {
+  return std::ranges::any_of(
+      least_ids, [&](uint64_t hash) { return std::ranges::binary_search(other.least_ids, hash); });
+}
+
 absl::Status Window::Merge(const AuditPlan& plan, const Window& other) {
   for (int slice = 0; slice < std::ssize(draws); ++slice) {
     for (const auto& [hash, row] : other.draws[slice]) {
@@ -97,12 +113,15 @@ absl::Status Window::Merge(const AuditPlan& plan, const Window& other) {
   for (size_t slice = 0; slice < tallies.size(); ++slice) {
     Tally& ours = tallies[slice];
     const Tally& theirs = other.tallies[slice];
+    lost[slice] += other.lost[slice];
     ours.rows += theirs.rows;
     ours.unseen += theirs.unseen;
     ours.labelled += theirs.labelled;
     ours.ticks += theirs.ticks;
     for (size_t cell = 0; cell < ours.cells.size(); ++cell) ours.cells[cell] += theirs.cells[cell];
   }
+  for (const uint64_t hash : other.least_ids) NoteId(hash);
+  ids_recur = ids_recur || other.ids_recur;
   shift_bounds.clear();
   return absl::OkStatus();
 }

@@ -54,6 +54,10 @@ struct Window {
   // A uniform sample of the slice.
   std::vector<const DrawnRow*> Sample(int slice) const;
   bool AwaitsLabels() const;
+  // Takes the hash of an id under a key that all windows share.
+  void NoteId(uint64_t shared_hash);
+  // True only if so, and nearly always if a fair share of both windows' ids are the same.
+  bool SharesIdsWith(const Window& other) const;
 
   absl::Status Merge(const AuditPlan& plan, const Window& other);
 
@@ -63,6 +67,9 @@ struct Window {
   std::vector<Tally> tallies;  // By slice.
   // By slice: the uniform draw from all rows, then each segment's guaranteed minimum.
   std::vector<Draw> draws;
+  std::vector<int64_t> lost;        // By slice: rows that may belong here and were not counted.
+  std::vector<uint64_t> least_ids;  // Of the hashes given to NoteId, in order.
+  bool ids_recur = false;           // One of its ids was met in another window.
   // By slice. Computed when first needed, once the window has closed; not stored.
   mutable std::vector<std::optional<ShiftBound>> shift_bounds;
 };

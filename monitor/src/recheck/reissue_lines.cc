@@ -59,6 +59,8 @@ std::vector<Setup> WithEachView(const Setup& setup) {
   return setups;
 }
 
+int64_t LostRows(RecordedInputs& in) { return in.Has("lost_rows") ? in.Count("lost_rows") : 0; }
+
 }  // namespace
 
 absl::StatusOr<Reissued> ReissueAudited(RecordedInputs& in) {
@@ -80,6 +82,7 @@ absl::StatusOr<Reissued> ReissueAudited(RecordedInputs& in) {
   in.Require(labels.rows > 0 && labels.rows <= tally.rows, "rows", "include some labelled rows");
   SHIFTCERT_RETURN_IF_ERROR(in.status());
   SHIFTCERT_ASSIGN_OR_RETURN(std::optional<Line> line, AuditedLine(setup, tally, 0, labels));
+  SHIFTCERT_RETURN_IF_ERROR(ChargeLostRows(tally.rows, LostRows(in), *line));
   return Reissued{std::move(line->upper), line->lower};
 }
 
@@ -116,6 +119,7 @@ absl::StatusOr<Reissued> ReissueTransferred(RecordedInputs& in) {
     SHIFTCERT_ASSIGN_OR_RETURN(line, TransferredLine(viewed, window, 0));
     if (std::ranges::count(in.record().assumptions, line->upper.assumptions().back()) > 0) break;
   }
+  SHIFTCERT_RETURN_IF_ERROR(ChargeLostRows(tally.rows, LostRows(in), *line));
   return Reissued{std::move(line->upper), zero_one ? std::optional(line->lower) : std::nullopt,
                   std::move(baseline), std::move(tally)};
 }

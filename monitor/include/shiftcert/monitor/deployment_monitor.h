@@ -61,15 +61,20 @@ class DeploymentMonitor {
   ~DeploymentMonitor();
 
   // True if the row is drawn for the audit, for now: keep what is needed to label it. A row for a
-  // closed window fails with FailedPrecondition, and a repeated id with AlreadyExists.
+  // closed window fails with FailedPrecondition, and a repeated id with AlreadyExists. A refused
+  // row counts against its window as the worst loss.
   absl::StatusOr<bool> Observe(const Prediction& row);
   Observed Observe(std::span<const Prediction> rows);
   // The same for a batch's outputs as a model gives them, and several times faster if there is no
   // audit. Fails if a column is neither empty nor as long as `values`.
   absl::StatusOr<Observed> ObserveColumns(const PredictionColumns& columns);
+  // Charges the worst loss for a row that could not be read. Only its window, time and segment are
+  // used; with no `row`, the open windows and the next one are all charged.
+  void ObserveLost(const std::optional<Prediction>& row = std::nullopt);
 
   // False if no kept window drew that id; the label is then ignored. The same label again changes
-  // nothing, and one that changes the loss is refused. `window` is needed only if ids recur.
+  // nothing, and one that changes the loss is refused. Give `window` if ids recur: once the
+  // monitor has noticed that they do, a label without it is refused.
   absl::StatusOr<bool> Label(std::string_view id, double label, std::string_view window = "");
   std::vector<LabelRequest> LabelRequests() const;
 

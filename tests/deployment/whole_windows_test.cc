@@ -1,0 +1,174 @@
+#include <gmock/gmock.h>
+
+#include "deployment/forgotten_names.h"
+#include "support/files.h"
+#include "traffic.h"
+
+// A bound speaks for all of a window's rows, and only for them.
+namespace shiftcert::test {
+namespace {
+
+using Paths = std::vector<std::filesystem::path>;
+
+void Send(DeploymentMonitor& monitor, std::string_view window, int rows, double label = 1,
+          double time = 0) {
+  monitor.Observe(
+      std::vector<Prediction>(rows, {.value = 1, .label = label, .time = time, .window = window}));
+}
+
+TEST(LostRows, LateOnesCountAsErrorsAcrossRestartsAndMerges) {
+  for (const double seconds : {0, 10}) {
+    const ScratchFolder folder;
+    const DeploymentOptions options{.limit = 0.1, .windows = {.seconds = seconds}};
+    auto monitor = Must(DeploymentMonitor::Create({}, options));
+    Send(monitor, "a", 50);
+    Send(monitor, "b", 1, 1, 100);
+    EXPECT_EQ(Must(monitor.Latest())->all.status, WindowStatus::kOk);
+    Send(monitor, "a", 50, 0);
+    const RiskReport risk = Must(monitor.Latest())->all;
+    EXPECT_NEAR(risk.audited->bound(), 0.5, 1e-12);
+    EXPECT_EQ(risk.lower_bound, 0);
+    EXPECT_EQ(risk.status, WindowStatus::kUnproven);
+
+    Must(monitor.Save(folder.Path("1")));
+    auto other = Must(DeploymentMonitor::Create({}, options));
+    Send(other, "a", 100);
+    other.CloseWindows();
+    Must(other.Save(folder.Path("2")));
+    const auto merged = Must(DeploymentMonitor::Merge(Paths{folder.Path("2"), folder.Path("1")}));
+    EXPECT_NEAR(Reports(merged).at(0).all.audited->bound(), 0.25, 1e-12);
+  }
+}
+
+TEST(LostRows, InvalidOnesWidenBothLinesOfTheirOwnSegment) {
+  std::mt19937_64 random(1);
+  const std::vector<Prediction> reference = Draw({}, 2000, random);
+  std::vector<Prediction> rows = Draw({}, 900, random);
+  for (size_t i = 0; i < rows.size(); ++i) rows[i].segment = i % 2 == 0 ? "x" : "y";
+  const auto judge = [&](int invalid) {
+    auto monitor = Must(DeploymentMonitor::Create(reference, {.segments = {"x", "y"}}));
+    monitor.Observe(std::vector<Prediction>(invalid, {.window = "w", .segment = "x"}));
+    return Judge(monitor, rows);
+  };
+  const WindowReport whole = judge(0);
+  const WindowReport holed = judge(100);
+  EXPECT_NEAR(holed.all.audited->bound(), 0.9 * ErrorRate(rows) + 0.1, 1e-12);
+  EXPECT_NEAR(*holed.all.lower_bound, 0.9 * ErrorRate(rows), 1e-12);
+  EXPECT_NEAR(holed.all.transferred->bound(), 0.9 * whole.all.transferred->bound() + 0.1, 1e-12);
+  EXPECT_EQ(holed.all.transferred->grade(), Grade::kConditional);
+  EXPECT_GT(holed.segments[0].audited->bound(), whole.segments[0].audited->bound());
+  EXPECT_EQ(holed.segments[1], whole.segments[1]);
+}
+
+TEST(ForgottenWindows, NeverReopen) {
+  const ScratchFolder folder;
+  const DeploymentOptions options{.windows = {.kept = 3}};
+  auto monitor = Must(DeploymentMonitor::Create({}, options));
+  for (const char* name : {"a", "b", "c", "d", "e"}) Send(monitor, name, 1);
+  for (int life = 0; life < 2; ++life) {
+    EXPECT_THAT(ErrorOf(monitor.Observe({.value = 1, .window = "a"})), Mentions("has closed"));
+    EXPECT_EQ(ErrorOf(monitor.Observe({.value = 1, .window = "e"})), "OK");
+    Must(monitor.Save(folder.Path("state")));
+    monitor = Must(DeploymentMonitor::Resume(folder.Path("state"), {}, options));
+  }
+}
+
+TEST(ForgottenWindows, AreNotMergedFromTheReplicasThatKeepThem) {
+  const ScratchFolder folder;
+  const auto replica = [&](const char* file, const std::vector<const char*>& names) {
+    auto monitor = Must(DeploymentMonitor::Create({}, {.windows = {.kept = 3}}));
+    for (const char* name : names) Send(monitor, name, 1);
+    Must(monitor.Save(folder.Path(file)));
+    return std::filesystem::path(folder.Path(file));
+  };
+  Paths states{replica("1", {"monday", "tue", "wed", "thu", "fri"}),
+               replica("2", {"monday", "saturday"}), replica("3", {"monday"})};
+  do {
+    auto merged = Must(DeploymentMonitor::Merge(states));
+    EXPECT_THAT(ErrorOf(merged.Observe({.value = 1, .window = "monday"})), Mentions("has closed"));
+    merged.CloseWindows();
+    std::vector<std::string> names;
+    for (const WindowReport& report : Reports(merged)) names.push_back(report.window);
+    EXPECT_THAT(names, ::testing::ElementsAre("thu", "fri", "saturday"));
+  } while (std::ranges::next_permutation(states).found);
+}
+
+TEST(ForgottenWindows, BeyondTheCapacityAnyNameMayBeOne) {
+  deployment::ForgottenNames names;
+  for (size_t i = 0; i < deployment::ForgottenNames::kCapacity; ++i) names.Add(Id(i));
+  EXPECT_TRUE(names.Contains("0"));
+  EXPECT_FALSE(names.MayContain("new"));
+  names.Add("one more");
+  EXPECT_FALSE(names.Contains("0"));
+  EXPECT_TRUE(names.MayContain("0"));
+}
+
+TEST(RecurringIds, NeedAWindowEvenIfOnlyOneDrewThem) {
+  // A single shared id is noticed in passing, and many even across a restart.
+  for (const bool restart : {false, true}) {
+    const ScratchFolder folder;
+    const DeploymentOptions options = Auditing(0.1, 1);
+    auto monitor = Must(DeploymentMonitor::Create({}, options));
+    const auto send = [&](const char* window, size_t first) {
+      for (size_t i = first; i < first + 1000; ++i) {
+        Must(monitor.Observe({.value = 1, .id = Id(i), .window = window}));
+      }
+    };
+    send("a", 0);
+    Must(monitor.Save(folder.Path("state")));
+    if (restart) monitor = Must(DeploymentMonitor::Resume(folder.Path("state"), {}, options));
+    send("b", restart ? 0 : 999);
+    send("c", 5000);
+    const std::vector<LabelRequest> requests = monitor.LabelRequests();
+    ASSERT_GT(requests.size(), 200);
+    for (const LabelRequest& request : requests) {
+      EXPECT_EQ(monitor.Label(request.id, 1).ok(), request.window == "c");
+      EXPECT_TRUE(Must(monitor.Label(request.id, 1, request.window)));
+    }
+  }
+}
+
+TEST(Audit, StatesThatTheModelMustNotHaveLearnedFromTheDraw) {
+  std::mt19937_64 random(2);
+  auto monitor = Must(DeploymentMonitor::Create({}, Auditing(0.1, 1)));
+  const WindowReport report = Judge(monitor, Draw({}, 500, random));
+  EXPECT_THAT(report.all.audited->assumptions(),
+              ::testing::Contains(::testing::Field(&Assumption::text, Mentions("on the draw"))));
+}
+
+// Labels come in full only for windows that are over the limit by chance.
+TEST(HarmAlarm, IsNotRaisedByWhichLabelsCome) {
+  std::mt19937_64 random(3);
+  auto monitor = Must(DeploymentMonitor::Create({}, {.limit = 0.15}));
+  for (int window = 0; window < 300; ++window) {
+    const std::vector<Prediction> rows = Draw({}, 20, random, Id(window));
+    Feed(monitor, ErrorRate(rows) > 0.2 ? rows : Unlabelled(rows));
+  }
+  for (const WindowReport& report : Reports(monitor)) ASSERT_FALSE(report.all.harm_alarm);
+}
+
+// Here they come in full only when the audit would have spoken for the model.
+TEST(HarmAlarm, UnderAPlanSeesOnlyTheAudit) {
+  DeploymentOptions options = Auditing(0.05, 4);
+  options.limit = 0.5;  // Exactly each window's risk.
+  options.drawn_labels_only = false;
+  auto scout = Must(DeploymentMonitor::Create({}, options));
+  auto monitor = Must(DeploymentMonitor::Create({}, options));
+  for (int window = 0; window < 300; ++window) {
+    std::vector<Prediction> rows;
+    rows.reserve(100);
+    for (int i = 0; i < 100; ++i) {
+      rows.push_back({.value = 1, .label = i % 2 * 1.0, .id = Id(i), .window = Id(window)});
+    }
+    const std::vector<size_t> drawn = scout.Observe(rows).drawn;
+    const auto errors = std::ranges::count_if(drawn, [](size_t i) { return i % 2 == 0; });
+    for (size_t i = 0; i < rows.size() && 2 * errors > std::ssize(drawn); ++i) {
+      if (std::ranges::count(drawn, i) == 0) rows[i].label = Prediction::kUnknown;
+    }
+    Feed(monitor, rows);
+  }
+  for (const WindowReport& report : Reports(monitor)) ASSERT_FALSE(report.all.harm_alarm);
+}
+
+}  // namespace
+}  // namespace shiftcert::test
