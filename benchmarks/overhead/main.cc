@@ -53,17 +53,13 @@ class Trainer {
       const Tensor loss = losses.mean();
       loss.backward();
       optimizer_.step();
-      if (mode == "observe") Observe(loss);
+      if (mode != "plain") OrThrow(observed_.Observe(loss));
+      // The work of a whole scrape, which the server's thread does only every few seconds.
+      if (mode == "scraped") shiftcert::RenderMetrics(observed_.metrics()());
     }
   }
 
  private:
-  void Observe(const Tensor& loss) {
-    OrThrow(observed_.Observe(loss));
-    // The work of a whole scrape at every step, far more often than Prometheus asks for one.
-    shiftcert::RenderMetrics(observed_.metrics()());
-  }
-
   Workload work_;
   torch::optim::SGD optimizer_;
   shiftcert::ObservedRun observed_;
@@ -104,6 +100,7 @@ void Compare(Trainer& trainer, std::string_view mode, int rounds, int steps, boo
 void Time(std::string_view workload) {
   Trainer trainer(workload);
   Compare(trainer, "observe", 150, 1, false);
+  Compare(trainer, "scraped", 60, 1, false);
   Compare(trainer, "norms", 16, 3, true);
   Compare(trainer, "noisy", 16, 3, true);
 }

@@ -31,15 +31,15 @@ def fastest_opacus(workload: str) -> tuple[float, str]:
 
 def main() -> None:
     figures: dict[str, float] = {}
-    print("workload     plain ms  observe  norms  noisy  noisy memory  Opacus / ours")
+    print("workload     plain ms  observe  scraped  norms  noisy  noisy memory  Opacus / ours")
     for workload in WORKLOADS:
         timed = {mode: (float(s), float(ratio)) for mode, s, ratio in measure("time", workload)}
         opacus, opacus_mode = fastest_opacus(workload)
-        row = {f"{mode}_ratio": timed[mode][1] for mode in ("observe", "norms", "noisy")}
+        row = {f"{mode}_ratio": timed[mode][1] for mode in ("observe", "scraped", "norms", "noisy")}
         noisy, plain = (added_kilobytes(workload, mode, 10)[1] for mode in ("noisy", "plain"))
         row["memory_ratio"] = noisy / plain
         row["speedup_vs_opacus"] = opacus / timed["noisy"][0]
-        cells = "{:8.3f} {:6.2f} {:6.2f} {:13.2f} {:8.2f}".format(*row.values())
+        cells = "{:8.3f} {:8.3f} {:6.2f} {:6.2f} {:13.2f} {:8.2f}".format(*row.values())
         plain_ms = 1e3 * timed["observe"][0] / timed["observe"][1]
         print(f"{workload:12} {plain_ms:8.1f} {cells} ({opacus_mode})", flush=True)
         for name, value in row.items():
