@@ -1,6 +1,8 @@
 #pragma once
 
+#include <ATen/core/Dict.h>
 #include <ATen/core/Tensor.h>
+#include <ATen/core/ivalue.h>
 #include <absl/status/status.h>
 
 #include <string>
