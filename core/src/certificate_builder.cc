@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "shiftcert/core/internal/checks.h"
+#include "shiftcert/core/internal/routes.h"
 
 namespace shiftcert::internal {
 
@@ -69,6 +70,10 @@ CertificateBuilder& CertificateBuilder::RaiseTo(std::string name, double value) 
 absl::StatusOr<Certificate> CertificateBuilder::Build() const {
   const Claim& claim = certificate_.claim_;
   Check check(claim.route);
+  const auto route = std::ranges::find(kKnownRoutes, claim.route, &KnownRoute::name);
+  if (route == kKnownRoutes.end()) return check.That(false, "routes.h must list it").status();
+  check.That(route->guarantees || certificate_.grade() == Grade::kEstimate,
+             "this route gives estimates only");
   // An infinite range is allowed here: sub-Gaussian losses need none.
   check.That(claim.loss.floor < claim.loss.ceiling, "the loss range must be set, floor first");
   check.That(!certificate_.terms_.empty(), "a certificate needs at least one term");

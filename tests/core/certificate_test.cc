@@ -20,7 +20,7 @@ static_assert(!std::is_constructible_v<KlTrainDeploy, double, Basis>);
 static_assert(!std::is_default_constructible_v<Certificate>);
 
 CertificateBuilder Started() {
-  CertificateBuilder builder({.route = "test", .loss = kZeroOneLoss});
+  CertificateBuilder builder({.route = "holdout", .loss = kZeroOneLoss});
   builder.Fact("rows", 10.0).RaiseTo("observed", 0.25);
   return builder;
 }
@@ -67,8 +67,16 @@ TEST(Certificate, ALaterTermNeverTightensTheBound) {
 
 TEST(Certificate, RefusesNanAndAnUnsetLossRange) {
   EXPECT_THAT(ErrorOf(Started().RaiseTo("shift", std::nan("")).Build()), Mentions("shift", "nan"));
-  EXPECT_THAT(ErrorOf(CertificateBuilder({.route = "test"}).RaiseTo("a", 0).Build()),
+  EXPECT_THAT(ErrorOf(CertificateBuilder({.route = "holdout"}).RaiseTo("a", 0).Build()),
               Mentions("loss range"));
+}
+
+TEST(Certificate, ComesOnlyFromAListedRouteAndAtAGradeThatItMayGive) {
+  const auto built = [](const char* route) {
+    return CertificateBuilder({.route = route, .loss = kZeroOneLoss}).RaiseTo("a", 0).Build();
+  };
+  EXPECT_THAT(ErrorOf(built("novel")), Mentions("novel", "must list it"));
+  EXPECT_THAT(ErrorOf(built("forecast")), Mentions("forecast", "estimates only"));
 }
 
 }  // namespace
