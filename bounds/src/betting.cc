@@ -13,8 +13,6 @@ namespace {
 
 constexpr size_t kBets = 32;
 constexpr size_t kSteps = 64;
-// Caps what one value can win, so that a null mean of 0 leaves the state finite.
-constexpr double kLargestGain = 1e300;
 
 using PerBet = std::array<double, kBets>;
 using Weights = std::array<double, kSteps + 1>;
@@ -24,7 +22,7 @@ struct Bets {
   PerBet prior;
 };
 
-// Stakes from 0.99 to 1e-6, evenly spaced in log odds. Saved states depend on them.
+// Stakes from 0.99 to 1e-6, evenly spaced in log odds.
 const Bets& TheBets() {
   static const Bets kTable = [] {
     Bets bets{};
@@ -40,12 +38,11 @@ const Bets& TheBets() {
   return kTable;
 }
 
-// `gain` is value / null mean - 1.
+// `gain` is loss / mean - 1.
 void Settle(double gain, double times, PerBet& log_wealths) {
   const PerBet& stake = TheBets().stake;
-  const double capped = std::min(gain, kLargestGain);
   for (size_t k = 0; k < kBets; ++k) {
-    log_wealths[k] += times * RoundDown(std::log1p(stake[k] * capped), 256);
+    log_wealths[k] += times * RoundDown(std::log1p(stake[k] * gain), 256);
   }
 }
 
@@ -72,29 +69,6 @@ double LowerEnd(const Weights& weights, double delta) {
 }
 
 }  // namespace
-
-absl::Status BettingTest::Add(double value, double null_mean) {
-  SHIFTCERT_RETURN_IF_ERROR(
-      Check("BettingTest::Add")
-          .That(value >= 0 && value < kInfinity, "value", "be finite and at least 0", value)
-          .That(null_mean >= 0 && null_mean < kInfinity, "null_mean", "be finite and at least 0",
-                null_mean)
-          .status());
-  if (value != null_mean) Settle((value - null_mean) / std::abs(null_mean), 1, log_wealths_);
-  return absl::OkStatus();
-}
-
-double BettingTest::log_wealth() const { return LogMixture(log_wealths_); }
-
-absl::StatusOr<BettingTest> BettingTest::FromState(std::span<const double> state) {
-  Check check("BettingTest::FromState");
-  check.That(state.size() == kBets, "state", "hold 32 numbers", state.size());
-  for (size_t i = 0; i < state.size() && check.ok(); ++i) check.Finite("state", state[i]);
-  SHIFTCERT_RETURN_IF_ERROR(check.status());
-  BettingTest test;
-  std::ranges::copy(state, test.log_wealths_.begin());
-  return test;
-}
 
 absl::Status ConfidenceSequence::Add(double loss) {
   SHIFTCERT_RETURN_IF_ERROR(Check("ConfidenceSequence::Add").Probability("loss", loss).status());

@@ -2,8 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <numbers>
-#include <vector>
+#include <string_view>
 
 #include "numerics.h"
 #include "renyi2_setting.h"
@@ -48,41 +49,9 @@ absl::StatusOr<double> Theorem8Tail(const Renyi2Setting& setting, double radius,
                     1.0);
 }
 
-absl::StatusOr<RenyiCurve> RenyiCurveOf(std::span<const double> train,
-                                        std::span<const double> deploy) {
-  Check check("RenyiCurveOf");
-  const double train_sum = CheckLaw(check, "train", train);
-  const double deploy_sum = CheckLaw(check, "deploy", deploy);
-  check.That(train.size() == deploy.size(), "deploy", "have as many letters as train",
-             deploy.size());
-  SHIFTCERT_RETURN_IF_ERROR(check.status());
-  struct Letter {
-    double mass;
-    double log_ratio;
-  };
-  std::vector<Letter> letters;
-  double largest = 0;
-  for (size_t i = 0; i < train.size(); ++i) {
-    if (train[i] == 0) continue;
-    const double mass = train[i] / train_sum;
-    letters.push_back({mass, std::log(mass) - std::log(deploy[i] / deploy_sum)});
-    largest = std::max(largest, letters.back().log_ratio);
-  }
-  return RenyiCurve([letters, largest](double order) {
-    if (largest == kInfinity || !(order > 1)) return kInfinity;
-    double sum = 0;
-    for (const Letter& letter : letters) {
-      sum += letter.mass * std::exp((order - 1) * (letter.log_ratio - largest));
-    }
-    const double roundings = 4 * static_cast<double>(letters.size() + 4);
-    const double log_sum = std::log(std::max(RoundUp(sum, roundings), 1e-300));
-    return std::max(0.0, largest + std::min(0.0, log_sum) / (order - 1)) + 1e-12;
-  });
-}
-
-absl::StatusOr<OrderedRadius> Theorem8BestOrders(double sigma2, int64_t rows,
-                                                 const RenyiCurve& shift,
-                                                 const RenyiCurve& information, double delta) {
+absl::StatusOr<RadiusAtOrders> Theorem8BestOrders(double sigma2, int64_t rows,
+                                                  const RenyiCurve& shift,
+                                                  const RenyiCurve& information, double delta) {
   SHIFTCERT_RETURN_IF_ERROR(Check("Theorem8BestOrders")
                                 .Positive("sigma2", sigma2)
                                 .AtLeast("rows", rows, 1)
@@ -93,7 +62,7 @@ absl::StatusOr<OrderedRadius> Theorem8BestOrders(double sigma2, int64_t rows,
   const double price = -std::log(delta);
   SHIFTCERT_ASSIGN_OR_RETURN(const Minimum per_row, BestOrder("shift", shift, price / n));
   SHIFTCERT_ASSIGN_OR_RETURN(const Minimum whole, BestOrder("information", information, price));
-  return OrderedRadius{
+  return RadiusAtOrders{
       .value = SubGaussianRadius(sigma2, per_row.value + (whole.value + price) / n),
       .shift_order = per_row.at,
       .information_order = whole.at};

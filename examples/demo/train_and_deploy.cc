@@ -49,8 +49,8 @@ estimators::CellCounts LabelCounts(const Rows& rows) {
 template <class CellShift>
 auto LabelShift(const Rows& train, const Rows& window, shiftcert::DeltaLedger& ledger,
                 double delta) {
-  const auto cells = OrThrow(estimators::UpperCellShift<CellShift>(
-      LabelCounts(train), LabelCounts(window), delta, ledger));
+  const auto cells = OrThrow(estimators::CellShiftUpper<CellShift>(
+      LabelCounts(train), LabelCounts(window), ledger, delta));
   return OrThrow(
       estimators::DeclareRowShift(cells, estimators::FixedView{"the label"}, /*residual=*/0));
 }

@@ -4,6 +4,7 @@
 
 #include <cmath>
 #include <random>
+#include <vector>
 
 #include "oracles.h"
 #include "shiftcert/bounds/holdout.h"
@@ -55,33 +56,41 @@ TEST(ConfidenceSequence, UsesLowVarianceAndSurvivesRestartsAndMerges) {
   EXPECT_THAT(ErrorOf(ConfidenceSequence::FromState({})), Mentions("65"));
 }
 
-TEST(BettingTest, HasMeanWealthOneUnderAChangingNull) {
-  double mean_wealth = 0;
-  for (unsigned path = 0; path < 256; ++path) {
-    BettingTest test;
-    double chance = 1;
-    double null_mean = 0.3;
-    for (unsigned step = 0; step < 8; ++step) {
-      const bool error = ((path >> step) & 1U) != 0;
-      chance *= error ? null_mean : 1 - null_mean;
-      Must(test.Add(error, null_mean));
-      null_mean = error ? 0.05 : 0.6;
+// Follows every path of coins until the lower bound first passes the truth, so no seed is involved.
+TEST(ConfidenceSequence, TheExactChanceOfEverMissingIsBelowDelta) {
+  constexpr double kDelta = 0.2;
+  constexpr double kBias = 0.3;
+  std::vector<double> alive = {1};  // By the number of errors.
+  double missed = 0;
+  for (int rows = 1; rows <= 300; ++rows) {
+    alive.push_back(0);
+    for (size_t errors = alive.size() - 1; errors > 0; --errors) {
+      alive[errors] = alive[errors] * (1 - kBias) + alive[errors - 1] * kBias;
     }
-    mean_wealth += chance * std::exp(test.log_wealth());
+    alive[0] *= 1 - kBias;
+    // The bound rises with the errors, so only the path with most of them can miss for the first
+    // time.
+    std::vector<double> state(65);
+    state.back() = static_cast<double>(alive.size() - 1);
+    state.front() = rows - state.back();
+    if (Must(Must(ConfidenceSequence::FromState(state)).Lower(kDelta)) > kBias) {
+      missed += alive.back();
+      alive.pop_back();
+    }
   }
-  EXPECT_LE(mean_wealth, 1);
-  EXPECT_GT(mean_wealth, 1 - 1e-10);
+  EXPECT_LT(missed, kDelta);
+  EXPECT_GT(missed, kDelta / 4);
 }
 
-TEST(BettingTest, GrowsNearlyAsFastAsTheBestBet) {
-  BettingTest test;
-  for (int row = 0; row < 1000; ++row) Must(test.Add(row % 10 < 3, 0.2));
-  const double best = 1000 * test::PlainKl(0.3, 0.2);
-  EXPECT_LT(test.log_wealth(), best);
-  EXPECT_GT(test.log_wealth(), best - 5);
-  Must(test.Add(1, 0));
-  EXPECT_EQ(Must(BettingTest::FromState(test.State())).log_wealth(), test.log_wealth());
-  EXPECT_THAT(ErrorOf(test.Add(-1, test::kNan)), Mentions("value", "null_mean"));
+TEST(ConfidenceSequence, IsWithinAFewNatsOfTheBestBet) {
+  ConfidenceSequence sequence;
+  for (int row = 0; row < 1000; ++row) Must(sequence.Add(row % 10 < 3));
+  // Against coins, the best stake in hindsight wins exp(n kl).
+  for (const double end : {Must(sequence.Lower(0.05)), Must(sequence.Upper(0.05))}) {
+    const double best = 1000 * test::PlainKl(0.3, end);
+    EXPECT_GT(best, std::log(20));
+    EXPECT_LT(best, std::log(20) + 5.5);
+  }
 }
 
 TEST(EmpiricalBernstein, MatchesItsFormula) {

@@ -29,13 +29,13 @@ const std::vector<Divergence> kDivergences = {
 double Upper(Divergence divergence, const CellCounts& p, const CellCounts& q, double delta = 0.05,
              Looks looks = Looks::kOne) {
   DeltaLedger ledger = Ledger(delta);
-  return Must(CellDivergenceUpper(divergence, p, q, delta, ledger, looks)).value;
+  return Must(CellDivergenceUpper(divergence, p, q, ledger, delta, looks)).value;
 }
 
 double Lower(Divergence divergence, const CellCounts& p, const CellCounts& q, double delta = 0.05,
              Looks looks = Looks::kOne) {
   DeltaLedger ledger = Ledger(delta);
-  return Must(CellDivergenceLower(divergence, p, q, delta, ledger, looks)).value;
+  return Must(CellDivergenceLower(divergence, p, q, ledger, delta, looks)).value;
 }
 
 TEST(CellCounts, MergedShardsEqualOnePass) {
@@ -51,7 +51,7 @@ TEST(CellCounts, ARefusedCallChangesNothing) {
   CellCounts counts = Counts({1, 2});
   EXPECT_THAT(ErrorOf(counts.Add(2)), Mentions("cell must lie in [0, 2)", "got 2"));
   EXPECT_THAT(ErrorOf(counts.Add(0, -1)), Mentions("rows"));
-  EXPECT_THAT(ErrorOf(counts.Add(0, std::numeric_limits<int64_t>::max())), Mentions("2^53"));
+  EXPECT_THAT(ErrorOf(counts.Add(0, std::numeric_limits<int64_t>::max())), Mentions("1e15"));
   EXPECT_THAT(ErrorOf(counts.Merge(Counts({1}))), Mentions("must number 2"));
   EXPECT_EQ(counts, Counts({1, 2}));
   EXPECT_FALSE(CellCounts::Create(0).ok());
@@ -238,14 +238,25 @@ TEST(CellBounds, DegenerateCountsGiveTrivialBounds) {
   }
 }
 
+TEST(CellBounds, TakeAllTheRowsThatCountsCanHold) {
+  const CellCounts p = Counts({CellCounts::kMaxRows - 100, 100});
+  const CellCounts q = Counts({CellCounts::kMaxRows / 2, CellCounts::kMaxRows / 2});
+  for (const Looks looks : {Looks::kOne, Looks::kRepeated}) {
+    EXPECT_THAT(Upper(Divergence::Kl(), p, q, 1e-200, looks) - std::log(2),
+                testing::AllOf(testing::Gt(0), testing::Lt(1e-4)));
+    EXPECT_THAT(std::log(2) - Lower(Divergence::Kl(), p, q, 1e-200, looks),
+                testing::AllOf(testing::Gt(0), testing::Lt(1e-2)));
+  }
+}
+
 TEST(CellBounds, ChargeTheLedgerOnlyWhenAccepted) {
   DeltaLedger ledger = Ledger(0.05);
   const CellCounts counts = Counts({10, 10});
-  EXPECT_THAT(ErrorOf(CellDivergenceUpper(Divergence::Renyi(-1), counts, Counts({1}), NAN, ledger)),
+  EXPECT_THAT(ErrorOf(CellDivergenceUpper(Divergence::Renyi(-1), counts, Counts({1}), ledger, NAN)),
               Mentions("CellDivergenceUpper", "order", "cells", "delta", "nan"));
   EXPECT_EQ(ledger.spent(), 0);
-  Must(CellDivergenceLower(Divergence::Kl(), counts, counts, 0.04, ledger));
-  EXPECT_FALSE(CellDivergenceUpper(Divergence::Kl(), counts, counts, 0.04, ledger).ok());
+  Must(CellDivergenceLower(Divergence::Kl(), counts, counts, ledger, 0.04));
+  EXPECT_FALSE(CellDivergenceUpper(Divergence::Kl(), counts, counts, ledger, 0.04).ok());
   EXPECT_EQ(ledger.spent(), 0.04);
 }
 
@@ -255,25 +266,29 @@ template <class Cells, class View>
 concept Declarable = requires(Cells cells, View view) { DeclareRowShift(cells, view, 0); };
 static_assert(Declarable<CellRenyi2TrainDeploy, FixedView>);
 static_assert(!Declarable<CellRenyi2TrainDeploy, ModelView>);
-static_assert(!Declarable<CellKlDeployTrain, FixedView>);
-static_assert(!Declarable<AtLeast<CellKlTrainDeploy>, FixedView>);
+static_assert(!Declarable<ConfidenceBound, FixedView>);
+template <class Shift>
+concept Mintable = requires(CellCounts counts, DeltaLedger ledger) {
+  CellShiftUpper<Shift>(counts, counts, ledger, 0.1);
+};
+static_assert(Mintable<CellKlTrainDeploy> && !Mintable<KlTrainDeploy>);
 
 TEST(CellShift, TheTypeNamesTheDirection) {
   const CellCounts train = Counts({50000000, 50000000});
   const CellCounts deploy = Counts({10000000, 90000000});
   DeltaLedger ledger = Ledger();
-  // ln(5/3), 0.1 ln 0.2 + 0.9 ln 1.8 and ln(25/9).
-  EXPECT_NEAR(Must(UpperCellShift<CellKlTrainDeploy>(train, deploy, 0.01, ledger)).value(), 0.5108,
+  // ln(5/3) and ln(25/9); the other direction gives 0.368 and 0.495.
+  EXPECT_NEAR(Must(CellShiftUpper<CellKlTrainDeploy>(train, deploy, ledger, 0.01)).value(), 0.5108,
               3e-3);
-  EXPECT_NEAR(Must(LowerCellShift<CellKlDeployTrain>(train, deploy, 0.01, ledger)).value, 0.3681,
-              3e-3);
+  EXPECT_NEAR(Must(CellShiftUpper<CellRenyi2TrainDeploy>(train, deploy, ledger, 0.01)).value(),
+              1.0217, 3e-3);
   EXPECT_NEAR(Must(EstimateCellShift<CellRenyi2TrainDeploy>(train, deploy)).value(), 1.0217, 1e-4);
 }
 
 TEST(CellShift, ADeclaredResidualWeakensTheEvidenceAndKeepsTheDelta) {
   DeltaLedger ledger = Ledger();
   const auto cells =
-      Must(UpperCellShift<CellKlTrainDeploy>(Counts({50, 50}), Counts({30, 70}), 0.01, ledger));
+      Must(CellShiftUpper<CellKlTrainDeploy>(Counts({50, 50}), Counts({30, 70}), ledger, 0.01));
   EXPECT_EQ(cells.evidence(), Evidence::kConfident);
   const KlTrainDeploy rows = Must(DeclareRowShift(cells, FixedView{"the label"}, 0));
   EXPECT_EQ(rows.evidence(), Evidence::kDeclared);

@@ -42,8 +42,8 @@ TEST(CellInformation, BoundsCoverAndTheEstimateIsCentred) {
     for (int run = 0; run < 300; ++run) {
       const CellCounts joint = Draw(law, rows, random);
       DeltaLedger ledger = Ledger();
-      above += !(truth <= Must(CellInformationUpper(joint, 2, 0.05, ledger)).value);
-      below += !(truth + 1e-12 >= Must(CellInformationLower(joint, 2, 0.05, ledger)).value);
+      above += !(truth <= Must(CellInformationUpper(joint, 2, ledger, 0.05)).value);
+      below += !(truth + 1e-12 >= Must(CellInformationLower(joint, 2, ledger, 0.05)).value);
       error += (Must(EstimateCellInformation(joint, 2)).value - truth) / 300;
     }
     EXPECT_LE(above, 27);  // Binomial(300, 0.05) exceeds it with probability 0.001.
@@ -57,14 +57,14 @@ TEST(CellInformation, TheSlackLiesBetweenTheNormalLimitAndTwiceThat) {
   const CellCounts joint = Counts({400000, 100000, 100000, 400000});
   const double normal_slack = 1.645 * 0.4 * std::log(4) / 1000;
   DeltaLedger ledger = Ledger();
-  const double upper = Must(CellInformationUpper(joint, 2, 0.05, ledger)).value;
-  const double lower = Must(CellInformationLower(joint, 2, 0.05, ledger)).value;
+  const double upper = Must(CellInformationUpper(joint, 2, ledger, 0.05)).value;
+  const double lower = Must(CellInformationLower(joint, 2, ledger, 0.05)).value;
   for (const double slack : {upper - 0.1927448, 0.1927448 - lower}) {
     EXPECT_GT(slack, normal_slack);
     EXPECT_LT(slack, 2 * normal_slack);
   }
-  EXPECT_GT(Must(CellInformationUpper(joint, 2, 0.05, ledger, Looks::kRepeated)).value, upper);
-  EXPECT_NEAR(Must(CellInformationUpper(Counts({0, 0, 0, 0}), 2, 0.05, ledger)).value, std::log(2),
+  EXPECT_GT(Must(CellInformationUpper(joint, 2, ledger, 0.05, Looks::kRepeated)).value, upper);
+  EXPECT_NEAR(Must(CellInformationUpper(Counts({0, 0, 0, 0}), 2, ledger, 0.05)).value, std::log(2),
               1e-9);
   EXPECT_THAT(ErrorOf(EstimateCellInformation(joint, 3)), Mentions("y_cells", "divide"));
 }
@@ -87,7 +87,7 @@ TEST(ClassMix, CoversTheTrueMixAndShift) {
     DeltaLedger ledger = Ledger();
     const CellCounts reference = Draw(confusion, 20000, random);
     const ClassMix found =
-        Must(InferClassMix(reference, Draw(predicted, 10000, random), 0.05, ledger));
+        Must(InferClassMix(reference, Draw(predicted, 10000, random), ledger, 0.05));
     bool out = found.shift.value() < TrueDivergence(Divergence::Kl(), train, mix);
     for (int label = 0; label < 3; ++label) {
       out |= mix[label] < found.low[label] || mix[label] > found.high[label];
@@ -104,12 +104,12 @@ TEST(ClassMix, CoversTheTrueMixAndShift) {
 TEST(ClassMix, AUselessModelSaysNothingAndImpossiblePredictionsRefute) {
   DeltaLedger ledger = Ledger();
   const ClassMix useless =
-      Must(InferClassMix(Counts({50, 50, 50, 50}), Counts({50, 50}), 0.05, ledger));
+      Must(InferClassMix(Counts({50, 50, 50, 50}), Counts({50, 50}), ledger, 0.05));
   EXPECT_THAT(useless.low, testing::Each(0));
   EXPECT_THAT(useless.high, testing::Each(1));
   EXPECT_FALSE(useless.refuted);
   const ClassMix impossible =
-      Must(InferClassMix(Counts({700, 300, 300, 700}), Counts({990, 10}), 0.05, ledger));
+      Must(InferClassMix(Counts({700, 300, 300, 700}), Counts({990, 10}), ledger, 0.05));
   EXPECT_TRUE(impossible.refuted);
   EXPECT_TRUE(std::isinf(impossible.shift.value()));
   EXPECT_EQ(impossible.shift.basis().assumptions.back().standing, Standing::kRefuted);

@@ -81,7 +81,7 @@ TEST(GroupView, ACategorySeenOnlyInDeploymentIsReportedAndChargedTheWorstLoss) {
   EXPECT_EQ(view.Cell("south"), std::nullopt);
 
   DeltaLedger ledger = Ledger();
-  const UnseenCharge charge = Must(ChargeUnseenRows(0.2, {0, 2}, 1, 10, 0.025, ledger));
+  const UnseenCharge charge = Must(ChargeUnseenRows(0.2, {0, 2}, 1, 10, ledger, 0.025));
   EXPECT_EQ(charge.observed_share, 0.1);
   EXPECT_NEAR(charge.share.value, 0.44502, 1e-5);  // The tabulated exact limit for 1 in 10.
   EXPECT_NEAR(charge.risk, 0.2 + 0.44502 * 1.8, 1e-4);

@@ -136,7 +136,7 @@ absl::StatusOr<bounds::RenyiCurve> ShiftCurveOf(const Arguments& in) {
 Answer Theorem8Orders(const Arguments& in) {
   SHIFTCERT_ASSIGN_OR_RETURN(const bounds::RenyiCurve shift, ShiftCurveOf(in));
   SHIFTCERT_ASSIGN_OR_RETURN(const bounds::RenyiCurve information, LineOf(in, "information"));
-  SHIFTCERT_ASSIGN_OR_RETURN(const bounds::OrderedRadius best,
+  SHIFTCERT_ASSIGN_OR_RETURN(const bounds::RadiusAtOrders best,
                              bounds::Theorem8BestOrders(in.Number("sigma2"), in.Count("n"), shift,
                                                         information, in.Number("delta")));
   return Json{{"value", JsonNumber(best.value)},

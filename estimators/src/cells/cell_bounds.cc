@@ -22,8 +22,8 @@ absl::StatusOr<ConfidenceBound> Charge(double value, const std::string& purpose,
 }  // namespace
 
 absl::StatusOr<ConfidenceBound> CellDivergenceUpper(Divergence divergence, const CellCounts& p,
-                                                    const CellCounts& q, double delta,
-                                                    DeltaLedger& ledger, Looks looks) {
+                                                    const CellCounts& q, DeltaLedger& ledger,
+                                                    double delta, Looks looks) {
   Check check = CheckPair("CellDivergenceUpper", divergence, p, q);
   SHIFTCERT_RETURN_IF_ERROR(CheckDelta(check, delta).status());
   double value = Generator(divergence).is_total_variation() ? 1 : kInfinity;
@@ -37,8 +37,8 @@ absl::StatusOr<ConfidenceBound> CellDivergenceUpper(Divergence divergence, const
 }
 
 absl::StatusOr<ConfidenceBound> CellDivergenceLower(Divergence divergence, const CellCounts& p,
-                                                    const CellCounts& q, double delta,
-                                                    DeltaLedger& ledger, Looks looks) {
+                                                    const CellCounts& q, DeltaLedger& ledger,
+                                                    double delta, Looks looks) {
   Check check = CheckPair("CellDivergenceLower", divergence, p, q);
   SHIFTCERT_RETURN_IF_ERROR(CheckDelta(check, delta).status());
   const bool informative = p.cells() > 1 && p.rows() > 0 && q.rows() > 0;

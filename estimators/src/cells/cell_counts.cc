@@ -32,7 +32,7 @@ absl::Status CellCounts::Add(int cell, int64_t rows) {
     return Check("CellCounts::Add")
         .That(known, "cell", absl::StrCat("lie in [0, ", cells(), ")"), cell)
         .AtLeast("rows", rows, 0)
-        .That(fits, "rows", "keep the total within 2^53", rows)
+        .That(fits, "rows", "keep the total within 1e15", rows)
         .status();
   }
   counts_[cell] += rows;
@@ -45,7 +45,7 @@ absl::Status CellCounts::Merge(const CellCounts& shard) {
                                 .That(shard.cells() == cells(), "the shard's cells",
                                       absl::StrCat("number ", cells()), shard.cells())
                                 .That(shard.rows_ <= kMaxRows - rows_, "the shard's rows",
-                                      "keep the total within 2^53", shard.rows_)
+                                      "keep the total within 1e15", shard.rows_)
                                 .status());
   for (int cell = 0; cell < cells(); ++cell) counts_[cell] += shard.counts_[cell];
   rows_ += shard.rows_;

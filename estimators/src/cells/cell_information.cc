@@ -136,13 +136,13 @@ absl::StatusOr<CellEstimate> EstimateCellInformation(const CellCounts& joint, in
 }
 
 absl::StatusOr<ConfidenceBound> CellInformationUpper(const CellCounts& joint, int y_cells,
-                                                     double delta, DeltaLedger& ledger,
+                                                     DeltaLedger& ledger, double delta,
                                                      Looks looks) {
   return Limit(/*upper=*/true, joint, y_cells, delta, ledger, looks);
 }
 
 absl::StatusOr<ConfidenceBound> CellInformationLower(const CellCounts& joint, int y_cells,
-                                                     double delta, DeltaLedger& ledger,
+                                                     DeltaLedger& ledger, double delta,
                                                      Looks looks) {
   return Limit(/*upper=*/false, joint, y_cells, delta, ledger, looks);
 }

@@ -4,11 +4,17 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "common.h"
+#include "shiftcert/core/internal/mint.h"
 
 namespace shiftcert::estimators {
 namespace {
+
+template <class Shift>
+constexpr Divergence kDivergenceOf =
+    std::same_as<Shift, CellKlTrainDeploy> ? Divergence::Kl() : Divergence::Renyi(2);
 
 template <class Rows, class Cells>
 absl::StatusOr<Rows> Declare(const Cells& cells, const std::string& view, double residual,
@@ -46,6 +52,29 @@ Assumption Independent(const FixedView& view) {
 constexpr std::string_view kOnAverage = "of KL(train || deploy), on average over the cells";
 
 }  // namespace
+
+template <shiftcert::internal::ShiftOfCells Shift>
+absl::StatusOr<Shift> CellShiftUpper(const CellCounts& train, const CellCounts& deploy,
+                                     DeltaLedger& ledger, double delta, Looks looks) {
+  SHIFTCERT_ASSIGN_OR_RETURN(
+      ConfidenceBound bound,
+      CellDivergenceUpper(kDivergenceOf<Shift>, train, deploy, ledger, delta, looks));
+  return shiftcert::internal::Mint::From<Shift>(bound.value, std::move(bound.basis));
+}
+template absl::StatusOr<CellKlTrainDeploy> CellShiftUpper(const CellCounts&, const CellCounts&,
+                                                          DeltaLedger&, double, Looks);
+template absl::StatusOr<CellRenyi2TrainDeploy> CellShiftUpper(const CellCounts&, const CellCounts&,
+                                                              DeltaLedger&, double, Looks);
+
+template <shiftcert::internal::ShiftOfCells Shift>
+absl::StatusOr<Shift> EstimateCellShift(const CellCounts& train, const CellCounts& deploy) {
+  SHIFTCERT_ASSIGN_OR_RETURN(CellEstimate estimate,
+                             EstimateCellDivergence(kDivergenceOf<Shift>, train, deploy));
+  return Shift::Estimated(estimate.value, std::move(estimate.basis.method));
+}
+template absl::StatusOr<CellKlTrainDeploy> EstimateCellShift(const CellCounts&, const CellCounts&);
+template absl::StatusOr<CellRenyi2TrainDeploy> EstimateCellShift(const CellCounts&,
+                                                                 const CellCounts&);
 
 absl::StatusOr<KlTrainDeploy> DeclareRowShift(const CellKlTrainDeploy& cells, const FixedView& view,
                                               double residual) {

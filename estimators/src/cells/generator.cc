@@ -1,20 +1,11 @@
 #include "cells/generator.h"
 
-#include <absl/strings/str_cat.h>
-
 #include <algorithm>
 #include <cmath>
-#include <string>
 
 #include "common.h"
 
 namespace shiftcert::estimators {
-
-std::string Divergence::name() const {
-  if (family_ == Family::kChiSquared) return "chi-squared";
-  if (family_ == Family::kTotalVariation) return "total variation";
-  return order_ == 1 ? "KL" : absl::StrCat("Renyi-", order_);
-}
 
 double Generator::Slope(double ratio) const {
   if (is_total_variation()) return ratio == 1 ? 0 : std::copysign(0.5, ratio - 1);

@@ -83,7 +83,7 @@ VectorXd LikeliestMix(const MatrixXd& rates, const VectorXd& observed) {
 }  // namespace
 
 absl::StatusOr<ClassMix> InferClassMix(const CellCounts& confusion, const CellCounts& predicted,
-                                       double delta, DeltaLedger& ledger) {
+                                       DeltaLedger& ledger, double delta) {
   const int cells = predicted.cells();
   const int classes = confusion.cells() / cells;
   Check check("InferClassMix");

@@ -80,39 +80,4 @@ double RegionRadius(std::span<const CellCounts* const> samples, double delta, Lo
   return looks == Looks::kOne ? GammaRadius(degrees, delta) : uniform;
 }
 
-double PenalisedMinimum(const CellCounts& counts, std::span<const double> weights, double price) {
-  const double rows = counts.rows();
-  const double scale = price * rows;
-  // The multiplier of "the law sums to 1". Any value from `least` up gives a valid dual bound.
-  double least = -kInfinity;
-  double mean = 0;
-  for (int cell = 0; cell < counts.cells(); ++cell) {
-    const double frequency = counts.counts()[cell] / rows;
-    least = std::max(least, scale * (frequency - 1) - weights[cell]);
-    mean += frequency * weights[cell];
-  }
-  double shift = std::max(least, -mean);
-  for (int step = 0; step < 12; ++step) {
-    double mass = 0;
-    double slope = 0;
-    for (int cell = 0; cell < counts.cells(); ++cell) {
-      if (counts.counts()[cell] == 0) continue;
-      const double factor = scale / (scale + weights[cell] + shift);
-      mass += counts.counts()[cell] * factor / rows;
-      slope += counts.counts()[cell] * factor * factor / rows;
-    }
-    if (!(mass > 1 + 1e-9)) break;
-    shift += scale * (mass - 1) / slope;
-  }
-  double value = -shift;
-  double size = std::abs(shift);
-  for (int cell = 0; cell < counts.cells(); ++cell) {
-    if (counts.counts()[cell] == 0) continue;
-    const double term = price * counts.counts()[cell] * std::log1p((weights[cell] + shift) / scale);
-    value += term;
-    size += std::abs(term);
-  }
-  return value - 1e-8 * size;
-}
-
 }  // namespace shiftcert::estimators

@@ -27,7 +27,4 @@ absl::StatusOr<std::vector<CellRange>> CellRanges(const CellCounts& counts, doub
 // which must be independent.
 double RegionRadius(std::span<const CellCounts* const> samples, double delta, Looks looks);
 
-// At most the least over all laws of E[weights] + price * rows * KL(frequencies || law).
-double PenalisedMinimum(const CellCounts& counts, std::span<const double> weights, double price);
-
 }  // namespace shiftcert::estimators

@@ -29,7 +29,7 @@ absl::StatusOr<ShiftBound> BoundShift(const Baseline& baseline, const Tally& tal
   SHIFTCERT_ASSIGN_OR_RETURN(DeltaLedger ledger, DeltaLedger::Create(delta));
   SHIFTCERT_ASSIGN_OR_RETURN(estimators::ConfidenceBound bound,
                              estimators::CellDivergenceUpper(estimators::Divergence::Renyi(1),
-                                                             reference, window, delta, ledger));
+                                                             reference, window, ledger, delta));
   return ShiftBound{bound.value, std::move(bound.basis)};
 }
 

@@ -7,31 +7,10 @@
 #include <span>
 #include <vector>
 
-// Tests and bounds that survive any number of looks and any stopping rule. Both classes average
-// the wealth of 32 constant bets, take fixed memory, and need a lock if shared between threads.
-// Whoever stores a state tags it with a kind and a version. Proof note: docs/proofs/betting.md.
+// Bounds that survive any number of looks and any stopping rule, from the mean wealth of 32
+// constant bets. A sequence takes fixed memory, and needs a lock if shared between threads.
+// Whoever stores its state tags it with a kind and a version. Proof note: docs/proofs/betting.md.
 namespace shiftcert::bounds {
-
-// Evidence against the claim that each value's mean, given the past, is AT MOST its null mean.
-// If the claim holds, log_wealth() ever reaches ln(1 / delta) with probability at most delta.
-// To test "at least" for a loss in [0, 1], add 1 - loss against 1 - mean.
-class BettingTest {
- public:
-  // `value` is finite and at least 0; it needs no upper limit, so it may be importance-weighted.
-  // `null_mean` may change from call to call, but must not depend on this value.
-  // Cost: 32 logarithms.
-  absl::Status Add(double value, double null_mean);
-
-  // The logarithm of the e-value. It starts at 0 and may fall as well as rise.
-  double log_wealth() const;
-
-  // 32 finite numbers.
-  std::vector<double> State() const { return {log_wealths_.begin(), log_wealths_.end()}; }
-  static absl::StatusOr<BettingTest> FromState(std::span<const double> state);
-
- private:
-  std::array<double, 32> log_wealths_{};
-};
 
 // Bounds on the mean of a loss in [0, 1] whose mean, given the past, never changes. For a delta
 // fixed beforehand, Upper(delta) ever falls below that mean with probability at most delta, and

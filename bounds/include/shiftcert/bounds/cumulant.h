@@ -13,8 +13,9 @@ namespace shiftcert::bounds {
 // Maps t > 0 to an upper bound on ln E exp(t X), or to infinity, for a variable X of mean 0.
 using CumulantBound = std::function<double(double t)>;
 
-// sigma2 t^2 / 2. The gap needs only the lower tail of the loss, so a loss that is never negative,
-// such as squared error or cross-entropy, may pass its largest second moment in deployment.
+// sigma2 t^2 / 2. Theorem3Gap needs only the lower tail of the loss, so there a loss that is never
+// negative, such as squared error or cross-entropy, may pass its largest second moment in
+// deployment. The lower bounds need the upper tail, which no second moment bounds.
 absl::StatusOr<CumulantBound> SubGaussianCumulant(double sigma2);
 
 // variance t^2 / (2 (1 - scale t)), for t < 1 / scale.

@@ -23,7 +23,7 @@ struct Theorem10Bound {
 // of the total for an even split.
 //
 // The quantile is exact for one group or a few small ones, and otherwise the lesser of a
-// convolution rounded up to a grid and a Chernoff bound. Cost: under 0.1 s for 5000 groups.
+// convolution rounded up to a grid and a Chernoff bound. Cost: at most 2e7 grid updates.
 absl::StatusOr<Theorem10Bound> Theorem10Increment(double sigma2, double gamma,
                                                   const RowProfile& stability,
                                                   double stability_delta);

@@ -38,16 +38,16 @@ using RenyiCurve = std::function<double(double order)>;
 absl::StatusOr<RenyiCurve> RenyiCurveOf(std::span<const double> train,
                                         std::span<const double> deploy);
 
-struct OrderedRadius {
+struct RadiusAtOrders {
   double value = 0;
   double shift_order = 0;
   double information_order = 0;
 };
 
 // The one-sided radius at the best orders found for the two divergences; every pair of orders is
-// valid. Each curve is called about 200 times.
-absl::StatusOr<OrderedRadius> Theorem8BestOrders(double sigma2, int64_t rows,
-                                                 const RenyiCurve& shift,
-                                                 const RenyiCurve& information, double delta);
+// valid. Each curve is called about 110 times.
+absl::StatusOr<RadiusAtOrders> Theorem8BestOrders(double sigma2, int64_t rows,
+                                                  const RenyiCurve& shift,
+                                                  const RenyiCurve& information, double delta);
 
 }  // namespace shiftcert::bounds

@@ -15,7 +15,7 @@ namespace shiftcert::estimators {
 class CellCounts {
  public:
   static constexpr int kMaxCells = 1 << 24;
-  static constexpr int64_t kMaxRows = int64_t{1} << 53;  // Doubles count exactly up to here.
+  static constexpr int64_t kMaxRows = 1'000'000'000'000'000;  // As for the exact tail bounds.
 
   static absl::StatusOr<CellCounts> Create(int cells);
   static absl::StatusOr<CellCounts> FromCounts(std::span<const int64_t> counts);

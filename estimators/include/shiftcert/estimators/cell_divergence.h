@@ -16,8 +16,11 @@
 namespace shiftcert::estimators {
 
 enum class Looks {
-  kOne,       // The numbers of rows did not depend on the cells they fell in.
-  kRepeated,  // Holds at once for every size of both samples, however often it is computed.
+  // The numbers of rows did not depend on the cells they fell in.
+  kOne,
+  // Holds at once for every size of both samples, for one divergence and delta. Every call charges
+  // its ledger, but only the first look need be charged to the budget: give the rest a spare one.
+  kRepeated,
 };
 
 struct CellEstimate {
@@ -43,15 +46,15 @@ struct ConfidenceBound {
 absl::StatusOr<CellEstimate> EstimateCellDivergence(Divergence divergence, const CellCounts& p,
                                                     const CellCounts& q);
 
-// Each is wrong with probability at most `delta`, which is charged to `ledger` unless the call is
-// refused. For KL, chi-squared and orders above 1, a cell that `q` left empty makes the upper bound
-// infinite, as nothing rules out that its probability is 0: pool rare cells beforehand.
-// Cost: linear in the cells, under a millisecond for 16.
+// Each is wrong with probability at most `delta`, which is at least 1e-200 and is charged to
+// `ledger` unless the call is refused. For KL, chi-squared and orders above 1, a cell that `q` left
+// empty makes the upper bound infinite, as nothing rules out that its probability is 0: pool rare
+// cells beforehand. Cost: linear in the cells.
 absl::StatusOr<ConfidenceBound> CellDivergenceUpper(Divergence divergence, const CellCounts& p,
-                                                    const CellCounts& q, double delta,
-                                                    DeltaLedger& ledger, Looks looks = Looks::kOne);
+                                                    const CellCounts& q, DeltaLedger& ledger,
+                                                    double delta, Looks looks = Looks::kOne);
 absl::StatusOr<ConfidenceBound> CellDivergenceLower(Divergence divergence, const CellCounts& p,
-                                                    const CellCounts& q, double delta,
-                                                    DeltaLedger& ledger, Looks looks = Looks::kOne);
+                                                    const CellCounts& q, DeltaLedger& ledger,
+                                                    double delta, Looks looks = Looks::kOne);
 
 }  // namespace shiftcert::estimators

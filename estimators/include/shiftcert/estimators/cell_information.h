@@ -15,10 +15,10 @@ namespace shiftcert::estimators {
 absl::StatusOr<CellEstimate> EstimateCellInformation(const CellCounts& joint, int y_cells);
 
 absl::StatusOr<ConfidenceBound> CellInformationUpper(const CellCounts& joint, int y_cells,
-                                                     double delta, DeltaLedger& ledger,
+                                                     DeltaLedger& ledger, double delta,
                                                      Looks looks = Looks::kOne);
 absl::StatusOr<ConfidenceBound> CellInformationLower(const CellCounts& joint, int y_cells,
-                                                     double delta, DeltaLedger& ledger,
+                                                     DeltaLedger& ledger, double delta,
                                                      Looks looks = Looks::kOne);
 
 }  // namespace shiftcert::estimators

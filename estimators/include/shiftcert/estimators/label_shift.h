@@ -22,11 +22,13 @@ struct ClassMix {
   bool refuted = false;
 };
 
-// The class mix in deployment, without deployment labels. `confusion` counts training-period rows
-// that the model never trained on, in cell label * predicted.cells() + prediction; `predicted`
-// counts deployment rows. A "prediction" may be the cell of any view. For one look; charges `delta`
-// to `ledger` unless refused. Cost: cubic in the classes. Proof note: docs/proofs/label-shift.md.
+// The class mix in deployment, without deployment labels. `confusion` counts rows of the training
+// law that the model never trained on, in cell label * predicted.cells() + prediction. Their labels
+// stand for the training mix, so they must not be balanced or otherwise chosen by class.
+// `predicted` counts deployment rows. A "prediction" may be the cell of any view. For one look;
+// charges `delta` to `ledger` unless refused. Cost: cubic in the classes.
+// Proof note: docs/proofs/label-shift.md.
 absl::StatusOr<ClassMix> InferClassMix(const CellCounts& confusion, const CellCounts& predicted,
-                                       double delta, DeltaLedger& ledger);
+                                       DeltaLedger& ledger, double delta);
 
 }  // namespace shiftcert::estimators

@@ -115,6 +115,6 @@ struct UnseenCharge {
 // `seen_risk` bounds the risk over the deployment rows that have a cell; `unseen` of `rows` had
 // none. For one look. Charges `delta` to `ledger` unless refused.
 absl::StatusOr<UnseenCharge> ChargeUnseenRows(double seen_risk, LossRange range, int64_t unseen,
-                                              int64_t rows, double delta, DeltaLedger& ledger);
+                                              int64_t rows, DeltaLedger& ledger, double delta);
 
 }  // namespace shiftcert::estimators
