@@ -1,2 +1,1 @@
-shiftcert_add_program(noisy_training SOURCES main.cc PRECOMPILED torch
-                      LIBS shiftcert::hooks shiftcert::report)
+shiftcert_add_example(noisy_training PRECOMPILED torch LIBS shiftcert::hooks shiftcert::report)

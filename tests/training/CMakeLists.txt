@@ -1,2 +1,1 @@
 shiftcert_add_test(training LIBS shiftcert::monitor shiftcert::report)
-add_dependencies(training_test noisy_training)

@@ -1,0 +1,1 @@
+shiftcert_add_example(estimates PRECOMPILED eigen LIBS shiftcert::estimators)

@@ -1,0 +1,1 @@
+shiftcert_add_example(neural_critic PRECOMPILED torch LIBS shiftcert::critics)

@@ -1,0 +1,1 @@
+shiftcert_add_example(sample_logs PRECOMPILED base LIBS shiftcert::core)
