@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "shiftcert/report/text.h"
+#include "shiftcert/report/internal/statement.h"
 
 namespace demo {
 namespace {

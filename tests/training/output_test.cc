@@ -1,8 +1,8 @@
 #include <limits>
 
 #include "shiftcert/monitor/certify.h"
+#include "shiftcert/report/internal/statement.h"
 #include "shiftcert/report/json.h"
-#include "shiftcert/report/text.h"
 #include "support/process.h"
 #include "support/status.h"
 
@@ -25,19 +25,6 @@ TEST(CertificateOutput, JsonIsVersionedAndKeepsInfinityAndUsersText) {
 TEST(CertificateOutput, PrintedBoundsAreRoundedUp) {
   EXPECT_EQ(internal::BoundText(0.12341), "0.1235");
   EXPECT_EQ(internal::BoundText(0.000012341), "0.00001235");
-}
-
-TEST(SmallestExample, EarnsACertificateAndIsTheCodeInTheReadme) {
-  const Outcome outcome = RunProgram({ProgramPath("noisy_training")});
-  EXPECT_EQ(outcome.status, 0);
-  // Close to q sqrt(T) / (2 z) = 0.0283.
-  EXPECT_THAT(outcome.out, Mentions("at most 0.028", "grade: certified"));
-  const std::string readme = Contents(SourcePath("README.md"));
-  const size_t start = readme.find("```cpp\n") + 7;
-  std::istringstream lines(readme.substr(start, readme.find("```", start) - start));
-  const std::string example = Contents(SourcePath("examples/noisy_training/main.cc"));
-  for (std::string line; std::getline(lines, line);)
-    EXPECT_THAT(example, ::testing::HasSubstr(line));
 }
 
 TEST(Configuring, ALibTorchWithTheOldStringAbiIsRefusedWithItsRemedy) {

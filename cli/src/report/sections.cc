@@ -17,7 +17,6 @@
 #include "shiftcert/core/version.h"
 #include "shiftcert/monitor/internal/recheck.h"
 #include "shiftcert/report/internal/statement.h"
-#include "shiftcert/report/text.h"
 #include "verify/record_files.h"
 
 namespace shiftcert::cli {

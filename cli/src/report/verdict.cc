@@ -6,7 +6,6 @@
 #include <string>
 
 #include "shiftcert/report/internal/statement.h"
-#include "shiftcert/report/text.h"
 
 namespace shiftcert::cli {
 namespace {

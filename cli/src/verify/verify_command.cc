@@ -15,8 +15,8 @@
 #include "shiftcert/core/internal/status_macros.h"
 #include "shiftcert/monitor/internal/recheck.h"
 #include "shiftcert/report/internal/json_values.h"
+#include "shiftcert/report/internal/statement.h"
 #include "shiftcert/report/provenance.h"
-#include "shiftcert/report/text.h"
 #include "verify/record_files.h"
 
 namespace shiftcert::cli {

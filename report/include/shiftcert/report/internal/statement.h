@@ -9,5 +9,11 @@ namespace shiftcert::internal {
 // Such as "The risk of these weights in deployment is at most 0.1502, with probability 95%",
 // without a full stop.
 std::string StatementText(const Claim& claim, double bound, Grade grade, double delta);
+// Four decimals, or four digits of a smaller number, rounded up: a printed bound is a bound too.
+std::string BoundText(double bound);
+// Such as "with probability 95%".
+std::string ScopeText(const Certificate& certificate);
+// Such as "held-out loss 0.1200 + sampling 0.0100".
+std::string TermsText(const Certificate& certificate);
 
 }  // namespace shiftcert::internal
