@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "command.h"
+#include "deployment/window_json.h"
 #include "shiftcert/monitor/deployment_monitor.h"
 #include "shiftcert/report/internal/json_values.h"
 
@@ -22,8 +23,6 @@ struct OutputFlags {
   bool table = false;
 };
 
-internal::Json WindowJson(const WindowReport& report, std::optional<double> limit,
-                          const Provenance& provenance = {});
 internal::Json RequestJson(const LabelRequest& request);
 
 // With control characters escaped, so that a name cannot drive the terminal.
