@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "coin_kl.h"
 #include "numerics.h"
 
 namespace shiftcert::bounds {

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <string_view>
 
+#include "coin_kl.h"
 #include "numerics.h"
 #include "search.h"
 #include "shiftcert/core/internal/status_macros.h"
@@ -19,11 +20,11 @@ absl::StatusOr<double> BestSlope(Check check, const CumulantBound& cumulant, dou
   const auto bound = [&](double t) {
     const double value = cumulant(t);
     if (check.ok()) check.NonNegative("cumulant(t)", value);
-    return (nats + charge(value)) / t;
+    return (AboveUnderflow(nats, nats) + charge(value)) / t;
   };
   const double least = MinimiseOverScales(bound, 1e-45, 1e45).value;
   SHIFTCERT_RETURN_IF_ERROR(check.status());
-  return RoundUp(least);
+  return AboveUnderflow(RoundUp(least), nats + least);
 }
 
 Check CheckInformation(std::string_view function, double information, int64_t rows) {
@@ -44,7 +45,7 @@ absl::StatusOr<CumulantBound> SubGammaCumulant(double variance, double scale) {
                                 .status());
   return CumulantBound([=](double t) {
     const double room = std::fma(-scale, t, 1);
-    return room > 0 ? RoundUp(variance * t * t / (2 * room)) : kInfinity;
+    return room > 0 ? RoundUp(variance * (t * t / (2 * room))) : kInfinity;
   });
 }
 
@@ -56,16 +57,15 @@ absl::StatusOr<CumulantBound> BoundedCumulant(double width) {
 absl::StatusOr<double> Theorem3Gap(const CumulantBound& cumulant, double gamma, double information,
                                    int64_t rows) {
   return BestSlope(CheckInformation("Theorem3Gap", information, rows).NonNegative("gamma", gamma),
-                   cumulant, gamma + information / static_cast<double>(rows), std::identity());
+                   cumulant, gamma + NatsPerRow(information, rows), std::identity());
 }
 
 absl::StatusOr<double> Theorem6Lower(const CumulantBound& cumulant, double independent_gap,
                                      double information, int64_t rows) {
-  SHIFTCERT_ASSIGN_OR_RETURN(
-      const double fall,
-      BestSlope(CheckInformation("Theorem6Lower", information, rows)
-                    .Finite("independent_gap", independent_gap),
-                cumulant, information / static_cast<double>(rows), std::identity()));
+  SHIFTCERT_ASSIGN_OR_RETURN(const double fall,
+                             BestSlope(CheckInformation("Theorem6Lower", information, rows)
+                                           .Finite("independent_gap", independent_gap),
+                                       cumulant, NatsPerRow(information, rows), std::identity()));
   return RoundDown(independent_gap - fall);
 }
 
@@ -75,7 +75,7 @@ absl::StatusOr<double> Theorem6Equation42(const CumulantBound& cumulant, double 
   SHIFTCERT_ASSIGN_OR_RETURN(const double fall,
                              BestSlope(CheckInformation("Theorem6Equation42", information, rows)
                                            .Finite("independent_gap", independent_gap),
-                                       cumulant, information / n,
+                                       cumulant, NatsPerRow(information, n),
                                        [n](double value) { return std::expm1(n * value) / n; }));
   return RoundDown(independent_gap - fall);
 }
@@ -88,7 +88,7 @@ absl::StatusOr<double> Corollary2Lower(double alpha2, double independent_gap, do
                                 .status());
   if (information == 0) return independent_gap;
   if (information == kInfinity) return -kInfinity;
-  const double radius = SubGaussianRadius(alpha2, information / static_cast<double>(rows));
+  const double radius = SubGaussianRadius(alpha2, NatsPerRow(information, rows));
   return RoundDown(independent_gap - radius * (1 + std::expm1(information) / information) / 2);
 }
 

@@ -29,7 +29,7 @@ absl::StatusOr<double> ErmFloorFromData(double least_train_loss, double spread, 
                                 .Delta("delta", delta)
                                 .status());
   const double radius = SubGaussianRadius(0.25, -std::log(delta) / static_cast<double>(rows));
-  return RoundDown(least_train_loss - spread * radius);
+  return RoundDown(least_train_loss - AboveUnderflow(spread * radius, spread));
 }
 
 }  // namespace shiftcert::bounds

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "coin_kl.h"
 #include "numerics.h"
 #include "search.h"
 #include "shiftcert/core/internal/status_macros.h"
@@ -16,7 +17,9 @@ double MeanOverRows(const RowProfile& profile, Function f) {
   const auto rows = static_cast<double>(RowCount(profile));
   double mean = 0;
   for (const RowGroup& group : profile) {
-    if (group.rows > 0) mean += static_cast<double>(group.rows) / rows * f(group.value);
+    if (group.rows == 0) continue;
+    const double value = f(group.value);
+    mean += AboveUnderflow(static_cast<double>(group.rows) / rows * value, value);
   }
   return RoundUp(mean, 4 + static_cast<double>(profile.size()));
 }
@@ -44,7 +47,7 @@ absl::StatusOr<double> Corollary1Gap(double sigma2, double gamma, double informa
                                 .NonNegative("information", information)
                                 .AtLeast("rows", rows, 1)
                                 .status());
-  return SubGaussianRadius(sigma2, gamma + information / static_cast<double>(rows));
+  return SubGaussianRadius(sigma2, gamma + NatsPerRow(information, rows));
 }
 
 absl::StatusOr<double> Theorem5Gap(double sigma2, double gamma, const RowProfile& information) {

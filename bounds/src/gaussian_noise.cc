@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <numbers>
 
+#include "coin_kl.h"
 #include "numerics.h"
 #include "shiftcert/core/internal/status_macros.h"
 
@@ -37,11 +37,12 @@ absl::StatusOr<double> SubsampledGaussianInformation(double sampling_rate,
   if (sampling_rate == 0 || noise_multiplier == kInfinity) return 0.0;
   if (noise_multiplier == 0) return kInfinity;
   const double shift = 1 / noise_multiplier;
-  double bound = RoundUp(sampling_rate * shift * shift / 2);  // By convexity.
+  double bound =
+      RoundUp(std::max(sampling_rate, kLeastNormal) * shift * shift / 2);  // By convexity.
   if (sampling_rate < 1 && sampling_rate > 1e-30 && shift > 1e-30 && shift <= 16) {
     bound = std::min(bound, MixtureKl(sampling_rate, shift));
   }
-  return std::max(bound, std::numeric_limits<double>::min());
+  return std::max(bound, kLeastNormal);
 }
 
 }  // namespace shiftcert::bounds

@@ -5,6 +5,7 @@
 #include <numbers>
 #include <string_view>
 
+#include "coin_kl.h"
 #include "count_tails.h"
 #include "numerics.h"
 #include "search.h"

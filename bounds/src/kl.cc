@@ -1,5 +1,6 @@
 #include "shiftcert/bounds/kl.h"
 
+#include "coin_kl.h"
 #include "numerics.h"
 #include "shiftcert/core/internal/status_macros.h"
 

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "coin_kl.h"
 #include "numerics.h"
 #include "shiftcert/core/internal/status_macros.h"
 

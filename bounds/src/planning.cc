@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "coin_kl.h"
 #include "numerics.h"
 #include "search.h"
 #include "shiftcert/core/internal/status_macros.h"
@@ -26,8 +27,9 @@ absl::StatusOr<RowsNeeded> RowsForGap(double sigma2, double gamma, double inform
                                 .NonNegative("information", information)
                                 .Positive("target", target)
                                 .status());
-  return FewestRows(
-      [=](double rows) { return SubGaussianRadius(sigma2, gamma + information / rows) <= target; });
+  return FewestRows([=](double rows) {
+    return SubGaussianRadius(sigma2, gamma + NatsPerRow(information, rows)) <= target;
+  });
 }
 
 absl::StatusOr<RowsNeeded> RowsWhereShiftDominates(double gamma, double information) {
@@ -35,7 +37,7 @@ absl::StatusOr<RowsNeeded> RowsWhereShiftDominates(double gamma, double informat
                                 .NonNegative("gamma", gamma)
                                 .NonNegative("information", information)
                                 .status());
-  return FewestRows([=](double rows) { return information / rows <= gamma; });
+  return FewestRows([=](double rows) { return NatsPerRow(information, rows) <= gamma; });
 }
 
 absl::StatusOr<std::optional<double>> LargestShiftForGap(double sigma2, double information,
@@ -46,8 +48,9 @@ absl::StatusOr<std::optional<double>> LargestShiftForGap(double sigma2, double i
                                 .AtLeast("rows", rows, 1)
                                 .Positive("target", target)
                                 .status());
-  const double gamma = RoundDown(std::min(target / sigma2 * target / 2, 1e300), 64) -
-                       information / static_cast<double>(rows);
+  const double deviations = target / std::sqrt(sigma2);
+  const double room = RoundDown(std::min(deviations * deviations / 2, 1e300), 64);
+  const double gamma = (room < kLeastNormal ? 0 : room) - NatsPerRow(information, rows);
   return gamma >= 0 ? std::optional(gamma) : std::nullopt;
 }
 

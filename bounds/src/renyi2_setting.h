@@ -17,8 +17,7 @@ inline Check CheckSetting(std::string_view function, const Renyi2Setting& settin
 
 // At least R(nats).
 inline double Radius(const Renyi2Setting& setting, double nats) {
-  return SubGaussianRadius(setting.sigma2,
-                           setting.renyi2_shift + nats / static_cast<double>(setting.rows));
+  return SubGaussianRadius(setting.sigma2, setting.renyi2_shift + NatsPerRow(nats, setting.rows));
 }
 
 }  // namespace shiftcert::bounds

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <vector>
 
+#include "check_law.h"
 #include "numerics.h"
 #include "shiftcert/bounds/tail_gap.h"
 #include "shiftcert/core/internal/status_macros.h"

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <numbers>
 #include <string_view>
 
@@ -43,10 +42,10 @@ absl::StatusOr<double> Theorem8Tail(const Renyi2Setting& setting, double radius,
   const auto rows = static_cast<double>(setting.rows);
   const double cost =
       RoundUp(setting.renyi2_information + rows * setting.renyi2_shift + SideCost(sides));
-  const double evidence = RoundDown(rows * (radius / setting.sigma2) * radius / 2);
+  const double deviations = radius / std::sqrt(setting.sigma2);
+  const double evidence = RoundDown(rows * (deviations * (deviations / 2)));
   if (evidence <= cost) return 1.0;
-  return std::clamp(RoundUp(std::exp((cost - evidence) / 3)), std::numeric_limits<double>::min(),
-                    1.0);
+  return std::clamp(RoundUp(std::exp((cost - evidence) / 3)), kLeastNormal, 1.0);
 }
 
 absl::StatusOr<RadiusAtOrders> Theorem8BestOrders(double sigma2, int64_t rows,

@@ -7,6 +7,7 @@
 #include <numeric>
 #include <span>
 
+#include "coin_kl.h"
 #include "numerics.h"
 #include "search.h"
 #include "shiftcert/bounds/erm_floor.h"

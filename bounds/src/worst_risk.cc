@@ -4,6 +4,7 @@
 #include <cmath>
 #include <vector>
 
+#include "check_law.h"
 #include "numerics.h"
 #include "search.h"
 #include "shiftcert/core/internal/status_macros.h"
@@ -35,9 +36,15 @@ double LogMeanExp(const Levels& levels, Function f) {
   return std::log(Mean(levels, [&](double depth) { return std::exp(f(depth)); }));
 }
 
+// The exponent s of the proof note.
+double Exponent(const Ball& ball) {
+  const double order = std::min(ball.order, 1e300);
+  return (order - 1) / order;
+}
+
 // For every u > 0, at least minus the least mean depth over the ball.
 double DualValue(const Levels& levels, const Ball& ball, double u) {
-  const double s = (std::min(ball.order, 1e300) - 1) / std::min(ball.order, 1e300);
+  const double s = Exponent(ball);
   if (ball.direction == Direction::kTrainDeploy) {
     const auto log_ratio = [u](double depth) { return std::log1p(depth / u); };
     const double log_mean =
@@ -84,8 +91,10 @@ absl::StatusOr<double> WorstRisk(std::span<const double> losses,
       levels.push_back({(top - losses[i]) / spread, probabilities[i] / sum});
   }
   const auto dual = [&](double u) { return DualValue(levels, ball, u); };
+  // Over a Renyi ball of D(deploy || train), the best u grows like 1 / s as the order nears 1.
+  const double widest = ball.order > 1 ? 1e14 / Exponent(ball) : 1e14;
   const double change = ball.radius == 0 ? -Mean(levels, [](double depth) { return depth; })
-                                         : MinimiseOverScales(dual, 1e-16, 1e14).value;
+                                         : MinimiseOverScales(dual, 1e-16, widest).value;
   return std::min(top, RoundUp(top + spread * (change + Roundings(levels) * kEpsilon)));
 }
 

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <vector>
 
+#include "check_law.h"
 #include "count_tails.h"
 #include "shiftcert/core/internal/status_macros.h"
 

@@ -289,7 +289,8 @@ Calculators TheoremCalculators() {
          "qualify"},
         {"noise-multiplier", Input::kNumber,
          "The deviation of the noise on the sum of gradients, in clip norms"},
-        {"steps", Input::kCount, "Steps taken; at a rate of 1, the uses of each row"}},
+        {"steps", Input::kCount,
+         "Steps taken; at a rate of 1, the batches that hold each row, one copy in each"}},
        NoisyInformation},
   };
 }

@@ -23,10 +23,10 @@ struct Ball {
 // probabilities[i]. `ceiling` is the largest loss possible, seen in training or not; it may be
 // infinite, which makes every kTrainDeploy ball of positive radius vacuous.
 //
-// The result is a dual value: never below the exact maximum, and above it by about 1e-12 of the
+// The result is a dual value: never below the exact maximum, and above it by at most 1e-9 of the
 // spread of the losses that the ball can reach, which for kTrainDeploy includes the ceiling. The
 // histogram is taken as the true law; sampling error is the caller's to add.
-// Cost: 120 passes over the histogram. Proof note: docs/proofs/worst-risk.md.
+// Cost: about 130 passes over the histogram. Proof note: docs/proofs/worst-risk.md.
 absl::StatusOr<double> WorstRisk(std::span<const double> losses,
                                  std::span<const double> probabilities, double ceiling,
                                  const Ball& ball);

@@ -1,9 +1,10 @@
-#include "numerics.h"
-
-#include <absl/strings/str_cat.h>
+#include "coin_kl.h"
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
+
+#include "numerics.h"
 
 namespace shiftcert::bounds {
 namespace {
@@ -14,7 +15,7 @@ constexpr double kKlMargin = 1e-13;
 // Newton's method on q -> kl(p || q), from a guess between the root and `edge` (0 or 1). The
 // function is convex, so steps stay on that side; only points seen to be there are returned.
 double InvertKl(double p, double budget, double guess, double edge) {
-  const double target = std::max(budget * (1 + kKlMargin), std::numeric_limits<double>::min());
+  const double target = std::max(budget * (1 + kKlMargin), kLeastNormal);
   const double outward = edge > p ? 1 : -1;
   double safe = edge;
   double q = guess == edge ? std::nextafter(edge, p) : guess;
@@ -66,8 +67,9 @@ double KlLower(double p, double budget) {
   if (budget == 0) return p;
   if (p == 0 || budget > 1e3) return 0;
   const double own = p < 1 ? (1 - p) * std::log1p(-p) : 0;
-  const double guess = std::max(
-      {p - std::sqrt(budget / 2), p - std::sqrt(2 * p * budget), p * std::exp((own - budget) / p)});
+  const double guess =
+      std::max({p - std::sqrt(budget / 2), p - std::sqrt(2 * p) * std::sqrt(budget),
+                p * std::exp((own - budget) / p)});
   return InvertKl(p, budget, guess, 0);
 }
 
@@ -76,19 +78,6 @@ double UnitCumulant(double t) {
   if (t < 2e-3 || t == kInfinity) return RoundUp(t * t / 8);
   const double u = -t / std::expm1(-t);
   return Deviance(1, u, u - 1) * (1 + 2e-12);
-}
-
-double CheckLaw(Check& check, std::string_view name, std::span<const double> law) {
-  double sum = 0;
-  for (size_t i = 0; i < law.size(); ++i) {
-    if (!(law[i] >= 0)) {
-      check.Probability(absl::StrCat(name, "[", i, "]"), law[i]);
-      return 1;
-    }
-    sum += law[i];
-  }
-  check.That(std::abs(sum - 1) <= 1e-6, name, "sum to 1", sum);
-  return sum;
 }
 
 }  // namespace shiftcert::bounds
