@@ -4,10 +4,12 @@ project(shiftcert VERSION 0.1.0 LANGUAGES CXX)
 option(SHIFTCERT_DEVELOPER
        "Build the tests, examples and benchmarks, with precompiled headers and warnings as errors"
        OFF)
+option(SHIFTCERT_WITH_ARROW "Build io, and the commands that read tables" ON)
 option(SHIFTCERT_INSTALL "Add install rules" ${PROJECT_IS_TOP_LEVEL})
 
 include(cmake/Components.cmake)
 include(cmake/Targets.cmake)
+include(cmake/Abseil.cmake)
 
 set(known ${shiftcert_libraries} cli)
 set(SHIFTCERT_COMPONENTS "${known}" CACHE STRING "What to build, besides all that it needs")
@@ -23,6 +25,9 @@ endif()
 # The critics live inside hooks/, and are built with it.
 list(TRANSFORM SHIFTCERT_COMPONENTS REPLACE "^critics$" hooks OUTPUT_VARIABLE folders)
 shiftcert_with_needs(shiftcert_built core ${folders})
+if(NOT SHIFTCERT_WITH_ARROW)
+  list(REMOVE_ITEM shiftcert_built io)
+endif()
 foreach(folder ${shiftcert_built})
   add_subdirectory(${folder})
 endforeach()

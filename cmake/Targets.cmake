@@ -22,7 +22,7 @@ endif()
 # Compiles cmake/precompiled/<name>.h once and shares it. The first target to ask supplies the
 # include paths, through the libraries that it links.
 function(shiftcert_precompile target name)
-  if(NOT SHIFTCERT_DEVELOPER OR NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+  if(NOT SHIFTCERT_DEVELOPER)
     return()
   endif()
   set(owner shiftcert_precompiled_${name})
@@ -65,6 +65,15 @@ function(shiftcert_add_program name)
     shiftcert_precompile(${name} ${ARG_PRECOMPILED})
   endif()
 endfunction()
+
+# Leaves out the rest of the calling folder from a build without Arrow.
+macro(shiftcert_needs_arrow)
+  if(NOT SHIFTCERT_WITH_ARROW)
+    file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR})
+    message(STATUS "Left out, for want of Arrow: ${folder}")
+    return()
+  endif()
+endmacro()
 
 # Adds each folder below this one that has a CMakeLists.txt.
 function(shiftcert_add_subfolders)

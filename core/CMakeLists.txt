@@ -1,5 +1,3 @@
-find_package(absl CONFIG REQUIRED)
-
 shiftcert_add_library(core PRECOMPILED base
                       PUBLIC absl::status absl::statusor absl::strings absl::str_format)
 set_source_files_properties(src/version.cc PROPERTIES COMPILE_DEFINITIONS

@@ -22,6 +22,7 @@ target_compile_definitions(shiftcert_test_support PRIVATE
                            SHIFTCERT_PROGRAM_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 target_link_libraries(shiftcert_test_support PUBLIC shiftcert::core GTest::gmock Eigen3::Eigen
                                                     nlohmann_json::nlohmann_json)
+target_link_libraries(shiftcert_test_support PRIVATE shiftcert_httplib)
 shiftcert_precompile(shiftcert_test_support test)
 set_source_files_properties(support/http.cc PROPERTIES SKIP_PRECOMPILE_HEADERS ON COMPILE_OPTIONS -O0)
 

@@ -1,3 +1,4 @@
+shiftcert_needs_arrow()
 find_package(nlohmann_json CONFIG REQUIRED)
 
 shiftcert_add_program(bench_monitor SOURCES *.cc PRECOMPILED json

@@ -1,5 +1,5 @@
-find_path(HTTPLIB_INCLUDE_DIR httplib.h REQUIRED)
+include(${PROJECT_SOURCE_DIR}/cmake/Httplib.cmake)
 
 shiftcert_add_program(inference_server SOURCES main.cc PRECOMPILED torch
-                      LIBS shiftcert_libtorch shiftcert::metrics shiftcert::monitor)
-target_include_directories(inference_server SYSTEM PRIVATE ${HTTPLIB_INCLUDE_DIR})
+                      LIBS shiftcert_httplib shiftcert_libtorch shiftcert::metrics
+                           shiftcert::monitor)

@@ -116,7 +116,7 @@ int Serve(const std::string& state, int port) {
   }
   if (port < 0) throw std::runtime_error("cannot listen on that port");
   std::jthread listener([&] { server.listen_after_bind(); });
-  server.wait_until_ready();
+  while (!server.is_running()) std::this_thread::yield();
   std::cerr << absl::StrCat("listening on 127.0.0.1:", port, "\n");
 
   // A crash loses at most the rows since the last save.

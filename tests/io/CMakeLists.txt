@@ -1,1 +1,2 @@
+shiftcert_needs_arrow()
 shiftcert_add_test(io LIBS shiftcert::io)

@@ -1,6 +1,5 @@
 #include "bound/calculator.h"
 
-#include <absl/strings/match.h>
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_split.h>
@@ -14,7 +13,7 @@ namespace {
 
 std::optional<double> ParseNumber(std::string_view text) {
   double value = 0;
-  if (absl::StrContainsIgnoreCase(text, "x") || !absl::SimpleAtod(text, &value)) return {};
+  if (text.find_first_of("xX") != text.npos || !absl::SimpleAtod(text, &value)) return {};
   return value;
 }
 

@@ -1,6 +1,5 @@
 #include "deployment/followed_file.h"
 
-#include <absl/crc/crc32c.h>
 #include <absl/strings/ascii.h>
 #include <absl/strings/strip.h>
 #include <sys/stat.h>
@@ -10,6 +9,7 @@
 #include <cerrno>
 
 #include "shiftcert/core/internal/status_macros.h"
+#include "shiftcert/monitor/internal/checksum.h"
 
 namespace shiftcert::cli {
 namespace {
@@ -34,7 +34,7 @@ absl::StatusOr<std::string> FollowedFile::Bytes(int64_t offset, int64_t count) c
 absl::StatusOr<uint32_t> FollowedFile::ChecksumBefore(int64_t offset) const {
   const int64_t count = std::min(offset, kCheckedBytes);
   SHIFTCERT_ASSIGN_OR_RETURN(const std::string bytes, Bytes(offset - count, count));
-  return static_cast<uint32_t>(absl::ComputeCrc32c(bytes));
+  return internal::Crc32c(bytes);
 }
 
 bool FollowedFile::WasReplaced() const {

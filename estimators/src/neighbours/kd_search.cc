@@ -56,7 +56,8 @@ class Search {
       total = Join(total, kFarthest ? hn::Min(below, above)
                                     : hn::Max(hn::Zero(kTag), hn::Max(below, above)));
     }
-    return kNorm == Norm::kMaximum ? hn::ReduceMax(kTag, total) : hn::ReduceSum(kTag, total);
+    return hn::GetLane(kNorm == Norm::kMaximum ? hn::MaxOfLanes(kTag, total)
+                                               : hn::SumOfLanes(kTag, total));
   }
 
   // Passes `use` the distances to a leaf's points, a vector at a time.

@@ -35,7 +35,7 @@ MatrixXd SeedCentres(const MatrixXd& points, int wanted, Random& random) {
     for (; next + 1 < points.cols() && left > distance[next]; ++next) left -= distance[next];
     chosen.push_back(next);
   }
-  return points(Eigen::placeholders::all, chosen);
+  return points(Eigen::seqN(0, points.rows()), chosen);
 }
 
 // Counts each centre's points, and returns their means.

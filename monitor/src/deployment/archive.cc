@@ -1,10 +1,10 @@
 #include "deployment/archive.h"
 
-#include <absl/crc/crc32c.h>
 #include <absl/strings/str_cat.h>
 
 #include "shiftcert/core/internal/files.h"
 #include "shiftcert/core/internal/status_macros.h"
+#include "shiftcert/monitor/internal/checksum.h"
 
 namespace shiftcert::deployment {
 namespace {
@@ -13,7 +13,7 @@ constexpr int kVersion = 1;
 constexpr int64_t kMaxBytes = int64_t{1} << 31;
 
 std::string FirstLine(std::string_view kind, std::string_view payload) {
-  const auto checksum = static_cast<uint32_t>(absl::ComputeCrc32c(payload));
+  const uint32_t checksum = internal::Crc32c(payload);
   return absl::StrCat(kind, " ", kVersion, " ", absl::Hex(checksum, absl::kZeroPad8), "\n");
 }
 
