@@ -25,8 +25,8 @@ class CompressedState : public internal::RunState {
  public:
   CompressedState(torch::nn::Module& module, torch::optim::Optimizer& optimizer,
                   const CompressedOptions& options)
-      : RunState(internal::OccamClaim(options.loss), optimizer, internal::FixedTensors(module),
-                 options.delta),
+      : RunState(internal::OccamClaim(options.loss), module, optimizer,
+                 internal::FixedTensors(module), options.delta),
         options_(options),
         weights_(module),
         origin_(weights_.Read()),

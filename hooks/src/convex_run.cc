@@ -76,7 +76,7 @@ class ConvexState : public internal::RunState {
  public:
   ConvexState(torch::nn::LinearImpl& head, torch::optim::Optimizer& optimizer,
               const ConvexOptions& options, const Constants& constants)
-      : RunState(internal::MisspecifiedClaim(constants.range), optimizer, head.parameters(),
+      : RunState(internal::MisspecifiedClaim(constants.range), head, optimizer, head.parameters(),
                  options.delta),
         head_(head),
         options_(options),

@@ -8,7 +8,10 @@
 
 #include "boundary.h"
 #include "conditions.h"
+#include "noisy_options.h"
 #include "randomness.h"
+#include "ranks/digest.h"
+#include "ranks/joint_step.h"
 #include "run_state.h"
 #include "shiftcert/core/internal/mint.h"
 #include "shiftcert/core/internal/status_macros.h"
@@ -29,20 +32,27 @@ constexpr char kRowsApart[] = "Each row's loss depends on that row and the weigh
 class NoisyState : public internal::RunState {
  public:
   NoisyState(torch::nn::Module& module, torch::optim::Optimizer& optimizer,
-             const NoisyOptions& options)
-      : RunState(internal::ExpectedGapClaim(options.loss), optimizer, internal::AllTensors(module),
-                 options.delta),
+             const NoisyOptions& options, internal::Collective collective)
+      : RunState(internal::ExpectedGapClaim(options.loss), module, optimizer,
+                 internal::AllTensors(module), options.delta),
         options_(options),
         engine_(internal::DistinctParameters(module)),
         accountant_(options.rows),
-        randomness_(options.seed, engine_.parameters()[0].tensor.device()),
+        randomness_(options.seed || collective.alone() ? options.seed : collective.shared_seed(),
+                    engine_.parameters()[0].tensor.device()),
         sums_(engine_.parameters().size()) {
+    ranks = std::move(collective);
     progress.information = 0;
   }
 
   Tensor NextBatch() {
     if (!batch_ && options_.batches == Batches::kPoisson) {
       batch_ = randomness_.PoissonBatch(options_.rows, sampling_rate());
+      if (!ranks.alone()) {
+        drawn_batch_ = internal::Digest::Of(*batch_);
+        global_state_ = internal::GlobalRandomState(module);
+        std::erase_if(*batch_, [this](int64_t row) { return row % ranks.count() != ranks.rank(); });
+      }
     }
     return at::tensor(batch_.value_or(std::vector<int64_t>()), at::kLong);
   }
@@ -87,30 +97,22 @@ class NoisyState : public internal::RunState {
   }
 
   absl::Status Step(const Tensor& losses) {
-    SHIFTCERT_ASSIGN_OR_RETURN(const std::vector<double> noise, NoiseByParameter());
-    SHIFTCERT_RETURN_IF_ERROR(Accumulate(losses, /*last=*/true));
-    // The charge comes first, so that no failure can leave a step unaccounted.
-    const double least = std::min(std::ranges::min(noise), std::numeric_limits<double>::max());
-    SHIFTCERT_RETURN_IF_ERROR(options_.batches == Batches::kPoisson
-                                  ? accountant_.AddPoissonStep(sampling_rate(), least)
-                                  : accountant_.AddFixedStep(*batch_, least));
-    batch_.reset();
-    const auto rows = static_cast<double>(std::exchange(rows_seen_, 0));
-    guard.Inspect();
-    SetNoisyGradients(noise);
-    optimizer.step();
-    guard.Accept();
-
-    absl::Status status;
-    if (rows > 0) {
-      status =
-          CountNonFinite(std::exchange(dropped_, {}),
-                         "rows whose loss or gradient is NaN or infinite; they added no gradient, "
-                         "and the step was taken");
+    std::vector<double> noise;
+    const auto prepare = [&] {
+      SHIFTCERT_ASSIGN_OR_RETURN(noise, NoiseByParameter());
+      return Accumulate(losses, /*last=*/true);
+    };
+    if (ranks.alone()) {
+      SHIFTCERT_RETURN_IF_ERROR(prepare());
+      return Descend(noise, *batch_);
     }
-    progress.information = accountant_.mean_information();
-    FinishStep(rows > 0 ? std::exchange(loss_sum_, {}) / rows : progress.loss);
-    return status;
+    return ranks.Jointly([&] {
+      const absl::Status ready = Guarded("NoisyRun::Step", prepare);
+      const absl::StatusOr<std::vector<int64_t>> batch = JoinRanks(ready, noise);
+      if (batch.ok()) return Descend(noise, *batch);
+      ForgetGradients();
+      return batch.status();
+    });
   }
 
   RowInformation Information() const {
@@ -142,11 +144,57 @@ class NoisyState : public internal::RunState {
     progress.information = accountant_.mean_information();
     // An unfinished step has not touched the weights, so it can be dropped.
     batch_.reset();
+    ForgetGradients();
+  }
+
+ private:
+  void ForgetGradients() {
     rows_seen_ = 0;
     sums_.assign(sums_.size(), {});
   }
 
- private:
+  // Makes the counts of the step those of all ranks. Returns all their rows, if those were given.
+  absl::StatusOr<std::vector<int64_t>> JoinRanks(const absl::Status& ready,
+                                                 const std::vector<double>& noise) {
+    const bool drawn = options_.batches == Batches::kPoisson;
+    const internal::StepPlan plan = {noise, drawn_batch_,
+                                     drawn && internal::GlobalRandomState(module) != global_state_};
+    internal::StepShare own;
+    if (rows_seen_ > 0) own = {rows_seen_, dropped_.item<int64_t>(), loss_sum_.item<double>()};
+    SHIFTCERT_ASSIGN_OR_RETURN(const internal::StepShare all,
+                               internal::MeetForStep(*this, ready, plan, own));
+    rows_seen_ = all.rows;
+    dropped_ = at::scalar_tensor(all.dropped, at::kLong);
+    loss_sum_ = at::scalar_tensor(all.loss_sum, at::kDouble);
+    if (drawn) return std::vector<int64_t>();
+    return internal::JoinBatches(ranks, *batch_);
+  }
+
+  absl::Status Descend(const std::vector<double>& noise, const std::vector<int64_t>& given_rows) {
+    // The charge comes first, so that no failure can leave a step unaccounted.
+    const double least = std::min(std::ranges::min(noise), std::numeric_limits<double>::max());
+    SHIFTCERT_RETURN_IF_ERROR(options_.batches == Batches::kPoisson
+                                  ? accountant_.AddPoissonStep(sampling_rate(), least)
+                                  : accountant_.AddFixedStep(given_rows, least));
+    progress.information = accountant_.mean_information();
+    batch_.reset();
+    const auto rows = static_cast<double>(std::exchange(rows_seen_, 0));
+    guard.Inspect();
+    SetNoisyGradients(noise);
+    optimizer.step();
+    guard.Accept();
+
+    absl::Status status;
+    if (rows > 0) {
+      status =
+          CountNonFinite(std::exchange(dropped_, {}),
+                         "rows whose loss or gradient is NaN or infinite; they added no gradient, "
+                         "and the step was taken");
+    }
+    FinishStep(rows > 0 ? std::exchange(loss_sum_, {}) / rows : progress.loss);
+    return status;
+  }
+
   double sampling_rate() const {
     return static_cast<double>(options_.batch_size) / static_cast<double>(options_.rows);
   }
@@ -188,14 +236,22 @@ class NoisyState : public internal::RunState {
     // A parameter that was frozen when attached must not bring a gradient from elsewhere.
     optimizer.zero_grad(/*set_to_none=*/true);
     const double unit = options_.clip_norm / static_cast<double>(options_.batch_size);
-    for (size_t i = 0; i < sums_.size(); ++i) {
-      const Tensor& parameter = engine_.parameters()[i].tensor;
-      Tensor sum = std::exchange(sums_[i], {});
-      if (noise[i] == kInfinity) continue;
+    std::vector<Tensor> sums = std::exchange(sums_, std::vector<Tensor>(sums_.size()));
+    for (size_t i = 0; i < sums.size(); ++i) {
+      if (noise[i] == kInfinity) {
+        sums[i].reset();
+        continue;
+      }
       // Unused parameters get noise too: which ones a batch uses may depend on its rows.
-      const Tensor normal = randomness_.Normal(parameter);
-      sum = sum.defined() ? sum.add_(normal, noise[i] * unit) : normal.mul_(noise[i] * unit);
-      parameter.mutable_grad() = sum.to(parameter.dtype());
+      const Tensor normal = randomness_.Normal(engine_.parameters()[i].tensor);
+      // Rank 0 adds all of it. The others draw it too, so that any rank's checkpoint will do.
+      const double deviation = ranks.rank() == 0 ? noise[i] * unit : 0;
+      sums[i] = sums[i].defined() ? sums[i].add_(normal, deviation) : normal.mul_(deviation);
+    }
+    if (!ranks.alone()) ranks.Sum(sums);
+    for (size_t i = 0; i < sums.size(); ++i) {
+      const Tensor& parameter = engine_.parameters()[i].tensor;
+      if (sums[i].defined()) parameter.mutable_grad() = sums[i].to(parameter.dtype());
     }
   }
 
@@ -205,31 +261,14 @@ class NoisyState : public internal::RunState {
   internal::Randomness randomness_;
 
   // The step under way.
-  std::optional<std::vector<int64_t>> batch_;
+  std::optional<std::vector<int64_t>> batch_;  // This rank's rows.
+  int64_t drawn_batch_ = 0;                    // With several ranks, digests of the whole batch
+  int64_t global_state_ = 0;                   // and of LibTorch's generators when it was drawn.
   int64_t rows_seen_ = 0;
   std::vector<Tensor> sums_;
   Tensor loss_sum_;
   Tensor dropped_;
 };
-
-void CheckOptions(const NoisyOptions& options, internal::Check& check) {
-  check.That(options.rows >= 1 && options.rows <= 1e10, "rows", "lie in [1, 1e10]", options.rows);
-  check.That(options.batch_size >= 1 && options.batch_size <= options.rows, "batch_size",
-             "lie in [1, rows]", options.batch_size);
-  if (options.inverse_temperature == 0) {
-    check.That(options.noise_multiplier > 0 && std::isfinite(options.noise_multiplier),
-               "noise_multiplier",
-               "be positive (NoiseMultiplierFor picks one; ObservedRun needs no noise)",
-               options.noise_multiplier);
-  } else {
-    check.Positive("inverse_temperature", options.inverse_temperature);
-    check.That(options.noise_multiplier == 0,
-               "Set noise_multiplier or inverse_temperature, not both");
-  }
-  check.Positive("clip_norm", options.clip_norm).Positive("loss_scale", options.loss_scale);
-  check.Range("loss", options.loss).Delta("delta", options.delta);
-  internal::CheckSchedule(options.schedule, check);
-}
 
 }  // namespace
 
@@ -238,12 +277,9 @@ absl::StatusOr<NoisyRun> NoisyRun::Attach(torch::nn::Module& module,
                                           const NoisyOptions& options) {
   constexpr std::string_view kName = "NoisyRun::Attach";
   return Guarded(kName, [&]() -> absl::StatusOr<NoisyRun> {
-    internal::Check check(kName);
-    CheckOptions(options, check);
-    internal::CheckModule(module, check);
-    internal::CheckOptimizer(module, optimizer, check);
-    SHIFTCERT_RETURN_IF_ERROR(check.status());
-    return NoisyRun(std::make_unique<NoisyState>(module, optimizer, options));
+    internal::Collective ranks(options.ranks, module);
+    SHIFTCERT_RETURN_IF_ERROR(internal::CheckNoisyRun(kName, module, optimizer, options, ranks));
+    return NoisyRun(std::make_unique<NoisyState>(module, optimizer, options, std::move(ranks)));
   });
 }
 

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "boundary.h"
+#include "ranks/digest.h"
 #include "run_state.h"
 #include "shiftcert/core/internal/checks.h"
 #include "shiftcert/core/internal/status_macros.h"
@@ -10,15 +11,25 @@
 
 namespace shiftcert {
 
-absl::StatusOr<ObservedRun> ObservedRun::Attach(torch::nn::Module& /*module*/,
+absl::StatusOr<ObservedRun> ObservedRun::Attach(torch::nn::Module& module,
                                                 torch::optim::Optimizer& optimizer,
                                                 const ObservedOptions& options) {
-  SHIFTCERT_RETURN_IF_ERROR(internal::Check("ObservedRun::Attach")
-                                .Range("loss", options.loss)
-                                .Delta("delta", options.delta)
-                                .status());
-  return ObservedRun(std::make_unique<internal::RunState>(
-      internal::HoldoutClaim(options.loss), optimizer, std::vector<at::Tensor>(), options.delta));
+  constexpr std::string_view kName = "ObservedRun::Attach";
+  return internal::Guarded(kName, [&]() -> absl::StatusOr<ObservedRun> {
+    const absl::Status ready =
+        internal::Check(kName).Range("loss", options.loss).Delta("delta", options.delta).status();
+    const int64_t settings =
+        internal::Digest::Of(options.loss.floor, options.loss.ceiling, options.delta);
+    internal::Collective ranks(options.ranks, module);
+    SHIFTCERT_RETURN_IF_ERROR(ranks.alone() ? ready : ranks.Jointly([&] {
+      return ranks.Meet(kName, ready, {{"their options", settings}});
+    }));
+    auto run =
+        std::make_unique<internal::RunState>(internal::HoldoutClaim(options.loss), module,
+                                             optimizer, std::vector<at::Tensor>(), options.delta);
+    run->ranks = std::move(ranks);
+    return ObservedRun(std::move(run));
+  });
 }
 
 absl::Status ObservedRun::Observe(const torch::Tensor& loss) {

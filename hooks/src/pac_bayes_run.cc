@@ -23,8 +23,8 @@ class PacBayesState : public internal::RunState {
  public:
   PacBayesState(torch::nn::Module& module, torch::optim::Optimizer& optimizer,
                 const PacBayesOptions& options)
-      : RunState(internal::PacBayesClaim(options.loss), optimizer, internal::AllTensors(module),
-                 options.delta),
+      : RunState(internal::PacBayesClaim(options.loss), module, optimizer,
+                 internal::AllTensors(module), options.delta),
         all_tensors_(internal::AllTensors(module)),
         fixed_tensors_(internal::FixedTensors(module)),
         options_(options),

@@ -10,11 +10,6 @@
 namespace shiftcert::internal {
 namespace {
 
-uint64_t FreshSeed() {
-  std::random_device entropy;
-  return uint64_t{entropy()} << 32 | entropy();
-}
-
 // SplitMix64 at position `index`.
 uint64_t BitsAt(uint64_t index) {
   uint64_t bits = index * 0x9E3779B97F4A7C15;
@@ -59,6 +54,11 @@ at::Tensor NormalPairs(uint64_t first, int64_t pairs) {
 }
 
 }  // namespace
+
+uint64_t FreshSeed() {
+  std::random_device entropy;
+  return uint64_t{entropy()} << 32 | entropy();
+}
 
 Randomness::Randomness(std::optional<uint64_t> seed, at::Device device)
     : host_(seed ? *seed : FreshSeed()),

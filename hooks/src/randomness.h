@@ -11,6 +11,8 @@
 
 namespace shiftcert::internal {
 
+uint64_t FreshSeed();
+
 // A run's own random streams, apart from LibTorch's global one. Statistical, not cryptographic.
 class Randomness {
  public:

@@ -18,9 +18,11 @@ std::vector<Claim> PendingClaims(const Claim& claim) {
 
 }  // namespace
 
-RunState::RunState(const Claim& claim, torch::optim::Optimizer& optimizer,
-                   std::vector<at::Tensor> guarded, double delta)
+RunState::RunState(const Claim& claim, const torch::nn::Module& module,
+                   torch::optim::Optimizer& optimizer, std::vector<at::Tensor> guarded,
+                   double delta)
     : claim(claim),
+      module(module),
       optimizer(optimizer),
       guard(std::move(guarded)),
       ledger(*DeltaLedger::Create(delta)),

@@ -8,6 +8,7 @@
 #include <string>
 
 #include "board.h"
+#include "ranks/collective.h"
 #include "saved_state.h"
 #include "shiftcert/core/delta_ledger.h"
 #include "shiftcert/hooks/training_run.h"
@@ -19,8 +20,8 @@ namespace shiftcert::internal {
 class RunState {
  public:
   // `claim` is the certificate that this kind of run earns, and `delta` has been checked.
-  RunState(const Claim& claim, torch::optim::Optimizer& optimizer, std::vector<at::Tensor> guarded,
-           double delta);
+  RunState(const Claim& claim, const torch::nn::Module& module, torch::optim::Optimizer& optimizer,
+           std::vector<at::Tensor> guarded, double delta);
   virtual ~RunState() = default;
 
   // Writes the whole state to `saved`, or reads it from there.
@@ -35,6 +36,8 @@ class RunState {
 
   // Records for good that a condition of the run's proof has failed.
   void Refute(std::string condition);
+  // Whether that has happened, or the weights were changed from outside. Waits for the device.
+  bool Spoilt() const { return !refuted_.empty() || guard.Disturbed(); }
   // Proved by `method`, unless an assumption is declared or refuted, or `schedule` reads the data.
   Basis BasisOf(std::string method, std::vector<Assumption> assumptions,
                 std::optional<Schedule> schedule = {}) const;
@@ -43,7 +46,9 @@ class RunState {
   absl::StatusOr<Certificate> Published(absl::StatusOr<Certificate> certificate);
 
   const Claim claim;
+  const torch::nn::Module& module;
   torch::optim::Optimizer& optimizer;
+  Collective ranks;  // Not saved: the state is the same for any number of ranks.
   WeightGuard guard;
   DeltaLedger ledger;
   Progress progress;

@@ -1,7 +1,9 @@
 #include "shiftcert/hooks/training_run.h"
 
 #include "boundary.h"
+#include "ranks/held_out.h"
 #include "run_state.h"
+#include "shiftcert/core/internal/status_macros.h"
 #include "shiftcert/monitor/certify.h"
 
 namespace shiftcert {
@@ -36,7 +38,22 @@ DeltaLedger& TrainingRun::ledger() { return state_->ledger; }
 
 absl::StatusOr<Certificate> TrainingRun::CertifyHoldout(const LossSummary& held_out, double delta,
                                                         int64_t candidates) {
+  if (!state_->ranks.alone()) {
+    return absl::FailedPreconditionError(
+        "CertifyHoldout: a summary on each rank would spend delta once for each; pass each rank's "
+        "rows and losses instead");
+  }
   return state_->Published(shiftcert::CertifyHoldout(held_out, ledger(), delta, candidates));
+}
+
+absl::StatusOr<Certificate> TrainingRun::CertifyHoldout(const torch::Tensor& rows,
+                                                        const torch::Tensor& losses, double delta,
+                                                        int64_t candidates) {
+  return internal::Guarded("CertifyHoldout", [&]() -> absl::StatusOr<Certificate> {
+    SHIFTCERT_ASSIGN_OR_RETURN(const LossSummary held_out,
+                               internal::MergeHeldOut(*state_, rows, losses, delta, candidates));
+    return state_->Published(shiftcert::CertifyHoldout(held_out, ledger(), delta, candidates));
+  });
 }
 
 SnapshotSource TrainingRun::metrics() const {

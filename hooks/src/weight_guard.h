@@ -24,12 +24,12 @@ class WeightGuard {
   bool Disturbed() const { return disturbed_.item<bool>() || !Unchanged(); }
   // Goes on with other tensors, and keeps what it has noticed.
   void Watch(std::vector<at::Tensor> tensors);
+  // The numbers that it compares, as they are now.
+  at::Tensor Sample() const;
 
   void Exchange(SavedState& saved);
 
  private:
-  at::Tensor Sample() const;
-
   std::vector<at::Tensor> tensors_;
   // Views into the tensors, made again when a tensor's storage is replaced.
   mutable std::vector<at::Tensor> views_;

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "shiftcert/core/quantities.h"
+#include "shiftcert/hooks/ranks.h"
 #include "shiftcert/hooks/training_run.h"
 
 namespace shiftcert {
@@ -32,6 +33,9 @@ struct NoisyOptions {
   // the slow path, and makes the certificate conditional.
   bool untested_layers_keep_rows_apart = false;
   std::optional<uint64_t> seed;
+  // With several, the options are the same on all: `rows` and `batch_size` count all ranks' rows.
+  // All call Attach, Step and CertifyHoldout. Step sums their gradients; do not reduce them too.
+  Ranks ranks;
 };
 
 // Trains with clipped, noised gradients, and proves how much the weights can tell about each row.
@@ -44,14 +48,15 @@ class NoisyRun : public TrainingRun {
                                          const NoisyOptions& options);
 
   // The indices of the next Poisson batch, the same until Step is called. It may be empty, and
-  // still needs its Step.
+  // still needs its Step. Rank r of n gets those whose remainder by n is r.
   torch::Tensor NextBatch();
-  // Names the rows of the next step, for Batches::kGiven.
+  // Names the rows of the next step, for Batches::kGiven. Each rank names its own.
   absl::Status UseBatch(const torch::Tensor& rows);
 
   // Takes the place of backward() and optimizer.step(). `losses` has one value for each row of the
   // batch, less those that went to Accumulate. A row whose loss or gradient is not finite adds no
   // gradient and is counted; on a CPU it is also reported, after the step has been taken.
+  // With several ranks, any other error on one fails the step on all, which then begin it anew.
   absl::Status Step(const torch::Tensor& losses = {});
   // Takes part of a batch that is too large for one pass.
   absl::Status Accumulate(const torch::Tensor& losses);

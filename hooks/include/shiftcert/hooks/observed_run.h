@@ -1,5 +1,6 @@
 #pragma once
 
+#include "shiftcert/hooks/ranks.h"
 #include "shiftcert/hooks/training_run.h"
 
 namespace shiftcert {
@@ -7,6 +8,7 @@ namespace shiftcert {
 struct ObservedOptions {
   LossRange loss;       // Of the loss to certify, which need not be the one that trains.
   double delta = 0.05;  // For all of the run's certificates together.
+  Ranks ranks;          // With several, all call Attach and CertifyHoldout; Observe waits for none.
 };
 
 // Watches ordinary training, and leaves its weights, gradients and random stream untouched. It

@@ -44,6 +44,11 @@ class TrainingRun {
   // If they were picked from several `candidates` on these rows, as by early stopping, say so.
   absl::StatusOr<Certificate> CertifyHoldout(const LossSummary& held_out, double delta,
                                              int64_t candidates = 1);
+  // The same from one loss for each of `rows`, and the only form for several ranks. Each passes its
+  // own rows, or none, and all get one certificate. An index that repeats counts once, with its
+  // first loss on the lowest rank. Boolean losses are errors, for the 0-1 loss's tighter bound.
+  absl::StatusOr<Certificate> CertifyHoldout(const torch::Tensor& rows, const torch::Tensor& losses,
+                                             double delta, int64_t candidates = 1);
 
   // Progress, and the latest certificate of each kind. Safe to keep after the run has ended.
   SnapshotSource metrics() const;
