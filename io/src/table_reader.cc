@@ -123,16 +123,25 @@ absl::Status TableReader::Require(std::string_view column, std::string_view advi
 }
 
 absl::StatusOr<std::optional<TableBatch>> TableReader::Next(std::span<const std::string> columns) {
+  if (!wanted_) wanted_.emplace(columns.begin(), columns.end());
+  if (!std::ranges::equal(*wanted_, columns)) {
+    return absl::InvalidArgumentError("TableReader::Next: columns must not change");
+  }
+  // Reading on would pass over the rows that failed.
+  SHIFTCERT_RETURN_IF_ERROR(failure_);
+  absl::StatusOr<std::optional<TableBatch>> batch = Read();
+  failure_ = batch.status();
+  return batch;
+}
+
+absl::StatusOr<std::optional<TableBatch>> TableReader::Read() {
   try {
     while (true) {
       auto cells = std::make_shared<internal::Cells>();
       cells->file = name_;
-      cells->names.assign(columns.begin(), columns.end());
+      cells->names = *wanted_;
       SHIFTCERT_ASSIGN_OR_RETURN(const bool more, source_->Next(*cells));
       if (!more) return std::nullopt;
-      if (cells->columns.size() != columns.size()) {
-        return absl::InvalidArgumentError("TableReader::Next: columns must not change");
-      }
       if (!cells->row_numbers.empty()) return TableBatch(std::move(cells));
     }
   } catch (const std::exception& error) {

@@ -63,6 +63,21 @@ TEST(HarmAlarm, LostLabelsRaiseNoAlarmAndMetricsWaitForThem) {
   EXPECT_EQ(latest.all.status, WindowStatus::kVacuous);
 }
 
+TEST(HarmAlarm, ClearsOnRecoveryAndNotWhenLabelsStop) {
+  for (const double rate : {0.0, 0.2}) {
+    std::mt19937_64 random(6);
+    auto monitor = Must(DeploymentMonitor::Create(
+        {}, {.limit = 0.25, .windows = {.kept = 3}, .audit = {.rate = rate, .key = {1, 1}}}));
+    ASSERT_TRUE(Judge(monitor, Draw({.decay = 0.4}, 1000, random, "harm")).all.harm_alarm);
+    for (int window = 0; window < 6; ++window) {
+      Judge(monitor, Unlabelled(Draw({.decay = 0.4}, 1000, random, Id(window))));
+      EXPECT_EQ(ValueOf(monitor.Metrics(), "shiftcert_harm_alarm"), 1);
+    }
+    Judge(monitor, Draw({}, 3000, random, "better"));
+    EXPECT_FALSE(Judge(monitor, Draw({}, 3000, random, "well")).all.harm_alarm);
+  }
+}
+
 TEST(Withdrawal, FollowsDecayThatNoScoreShowsAndNothingElse) {
   std::mt19937_64 random(4);
   int needless = 0;
@@ -71,7 +86,7 @@ TEST(Withdrawal, FollowsDecayThatNoScoreShowsAndNothingElse) {
     auto monitor = Must(DeploymentMonitor::Create(Draw({}, 4000, random), Auditing(0.05, life)));
     for (int window = 0; window < 10; ++window) Feed(monitor, Draw({}, 1000, random, Id(window)));
     for (int window = 10; window < 14; ++window) {
-      Feed(monitor, Draw({.decay = 0.25}, 1000, random, Id(window)));
+      Feed(monitor, Draw({.decay = 0.26}, 1000, random, Id(window)));
     }
     monitor.CloseWindows();
     const std::vector<WindowReport> reports = Reports(monitor);

@@ -1,5 +1,8 @@
+#include "deployment/state.h"
+
 #include <gmock/gmock.h>
 
+#include "deployment/archive.h"
 #include "support/files.h"
 #include "traffic.h"
 
@@ -136,16 +139,49 @@ TEST_F(StateTest, DoesNotGrowWithTraffic) {
   EXPECT_NEAR(size(7000) / size(1500), 1, 0.02);
 }
 
-TEST(StoredState, VersionOneStillLoads) {
-  auto monitor =
-      Must(DeploymentMonitor::Merge(Paths{SourcePath("tests/data/monitor_state_1.bin")}));
-  const std::vector<WindowReport> reports = Reports(monitor);
-  ASSERT_EQ(reports.size(), 1);
-  EXPECT_EQ(reports[0].window, "monday");
-  EXPECT_EQ(reports[0].all.audited->bound(),
-            0.5);  // Of four rows, one is wrong and one unlabelled.
-  EXPECT_TRUE(Must(monitor.Label("d", 1)));
-  EXPECT_EQ(Reports(monitor)[0].all.audited->bound(), 0.25);
+TEST_F(StateTest, AReplicasRefutationWithdrawsButIsNotTheMergesOwn) {
+  for (size_t i = 0; i < rows.size(); ++i)
+    rows[i].label = i < 3600 ? 1 - rows[i].value : rows[i].value;
+  options.windows.kept = 3;
+  const Paths states{Replica([](size_t i) { return i % 2 == 0; }),
+                     Replica([](size_t i) { return i % 2 == 1; })};
+  ASSERT_TRUE(Reports(Must(DeploymentMonitor::Load(states[0]))).back().all.refuted);
+  const RiskReport merged = Reports(Must(DeploymentMonitor::Merge(states))).back().all;
+  EXPECT_TRUE(merged.withdrawn);
+  EXPECT_FALSE(merged.transferred);
+  EXPECT_FALSE(merged.refuted);
+}
+
+TEST_F(StateTest, ResumesWithItsOwnFitOfTheSameReference) {
+  const std::filesystem::path path = Replica([](size_t) { return true; });
+  deployment::State state = Must(deployment::State::Load(path));
+  state.setup.baselines[0].risk_upper += 1e-12;  // As another machine might round it.
+  Must(state.Save(path));
+  EXPECT_EQ(ErrorOf(DeploymentMonitor::Resume(path, reference, options)), "OK");
+  reference[7].confidence -= 1e-9;
+  EXPECT_THAT(ErrorOf(DeploymentMonitor::Resume(path, reference, options)), Mentions("reference"));
+}
+
+struct Older {
+  std::string name;
+};
+struct Newer {
+  std::string name;
+  int64_t added = 7;
+};
+void Fields(auto& archive, Older& o) { archive(o.name); }
+void Fields(auto& archive, Newer& n) { archive(n.name, n.added); }
+
+TEST(StoredRecords, GainFieldsAtTheirEnd) {
+  const ScratchFolder folder;
+  const std::string path = folder.Path("file");
+  Must(deployment::WriteStored(path, "test", deployment::Encode(std::vector<Older>{{"a"}, {"b"}})));
+  const auto newer = Must(deployment::LoadStored<std::vector<Newer>>(path, "test"));
+  ASSERT_EQ(newer.size(), 2);
+  EXPECT_EQ(newer[1].name, "b");
+  EXPECT_EQ(newer[1].added, 7);
+  Must(deployment::WriteStored(path, "test", deployment::Encode(newer)));
+  EXPECT_THAT(ErrorOf(deployment::LoadStored<std::vector<Older>>(path, "test")), Mentions("newer"));
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "deployment/forgotten_names.h"
+#include "deployment/recent_hashes.h"
 #include "support/files.h"
 #include "traffic.h"
 
@@ -54,7 +55,9 @@ TEST(LostRows, InvalidOnesWidenBothLinesOfTheirOwnSegment) {
   const WindowReport holed = judge(100);
   EXPECT_NEAR(holed.all.audited->bound(), 0.9 * ErrorRate(rows) + 0.1, 1e-12);
   EXPECT_NEAR(*holed.all.lower_bound, 0.9 * ErrorRate(rows), 1e-12);
-  EXPECT_NEAR(holed.all.transferred->bound(), 0.9 * whole.all.transferred->bound() + 0.1, 1e-12);
+  // Exact limits at 0.0025: 0.00664 on no rows of 900, and 0.12941 on 100 of 1000.
+  EXPECT_NEAR(holed.all.transferred->bound() - whole.all.transferred->bound(), 0.12941 - 0.00664,
+              1e-5);
   EXPECT_EQ(holed.all.transferred->grade(), Grade::kConditional);
   EXPECT_GT(holed.segments[0].audited->bound(), whole.segments[0].audited->bound());
   EXPECT_EQ(holed.segments[1], whole.segments[1]);
@@ -124,6 +127,59 @@ TEST(RecurringIds, NeedAWindowEvenIfOnlyOneDrewThem) {
     for (const LabelRequest& request : requests) {
       EXPECT_EQ(monitor.Label(request.id, 1).ok(), request.window == "c");
       EXPECT_TRUE(Must(monitor.Label(request.id, 1, request.window)));
+    }
+  }
+}
+
+TEST(RepeatedIds, TheLatestAreAllRememberedAndOldOnesDropped) {
+  constexpr size_t kRemembered = deployment::RecentHashes::kRemembered;
+  std::mt19937_64 random(1);
+  std::vector<uint64_t> hashes(3 * kRemembered + 5);
+  std::ranges::generate(hashes, std::ref(random));
+  deployment::RecentHashes recent;
+  const auto insert = [&](uint64_t hash) { return recent.Insert(hash); };
+  EXPECT_TRUE(std::ranges::all_of(hashes, insert));
+  EXPECT_TRUE(std::ranges::none_of(std::span(hashes).last(kRemembered), insert));
+  EXPECT_TRUE(insert(hashes[0]));
+}
+
+// Each id comes twice, and is wrong the second time. A sample sees only the first.
+TEST(RepeatedIds, ThatMayHaveBeenCountedVoidTheSample) {
+  for (const bool restart : {false, true}) {
+    const ScratchFolder folder;
+    auto monitor = Must(DeploymentMonitor::Create({}, Auditing(0.1, 1)));
+    for (const double label : {1, 0}) {
+      for (int i = 0; i < 2000; ++i) {
+        monitor.Observe({.value = 1, .label = label, .id = Id(i)}).IgnoreError();
+      }
+      Must(monitor.Save(folder.Path("state")));
+      if (restart) monitor = Must(DeploymentMonitor::Load(folder.Path("state")));
+    }
+    monitor.CloseWindows();
+    const std::optional<Certificate> audited = Reports(monitor).at(0).all.audited;
+    ASSERT_EQ(audited.has_value(), !restart);
+    if (audited) EXPECT_GE(audited->bound(), 0.5);
+  }
+}
+
+// The reference has one cell, so no slack on the shift can hide a share that is too small.
+TEST(Transferred, CoversAPopulationWithMoreUnseenOrLostRowsThanItsWindow) {
+  constexpr int kTrials = 200;
+  std::vector<Prediction> reference(20'000, {.value = 0, .label = 0});
+  for (int i = 0; i < 400; ++i) reference[i].label = 1;
+  std::mt19937_64 random(4);
+  for (const double odd_value : {1.0, Prediction::kUnknown}) {
+    for (const double share : {0.02, 0.3}) {
+      auto monitor = Must(DeploymentMonitor::Create(reference, {.windows = {.kept = kTrials}}));
+      for (int i = 0; i < 100 * kTrials; ++i) {
+        const double value = random() * 0x1p-64 < share ? odd_value : 0;
+        monitor.Observe({.value = value, .window = Id(i / 100)}).IgnoreError();
+      }
+      monitor.CloseWindows();
+      const auto too_low = [&](const WindowReport& report) {
+        return report.all.transferred->bound() < share + (1 - share) * 0.02;
+      };
+      EXPECT_LE(std::ranges::count_if(Reports(monitor), too_low), MostFailures(kTrials, 0.005));
     }
   }
 }

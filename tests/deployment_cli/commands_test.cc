@@ -92,6 +92,21 @@ TEST_F(Certify, TakesClassesRegressionAndALossOfOnesOwn) {
   EXPECT_THAT(risk(counts, {}), Mentions("regression", "--loss"));
 }
 
+TEST_F(Certify, ScoresTheReferenceAndTheLogAsOneClassifier) {
+  const auto error = [&](const std::string& of_reference, const std::string& log) {
+    reference = folder.Write("other.csv", of_reference);
+    return Command("certify", log).err;
+  };
+  for (const auto& [scores, values] :
+       {std::pair<std::string, std::string>("score", "0.4"), {"score_0,score_1", "0.6,0.4"}}) {
+    const std::string plain = absl::StrCat(scores, ",label\n", values, ",1\n");
+    const std::string low_threshold = absl::StrCat(scores, ",label,prediction\n", values, ",1,1\n");
+    EXPECT_EQ(error(low_threshold, low_threshold), "");
+    EXPECT_THAT(error(low_threshold, plain), Mentions("no column 'prediction'", "highest score"));
+    EXPECT_THAT(error(plain, low_threshold), Mentions("row 2", "'prediction'", "highest score"));
+  }
+}
+
 TEST_F(Certify, MakesWindowsByTimeOrRows) {
   const std::string log =
       "score,time\n0.1,2024-03-02 00:30+01:00\n0.9,2024-03-02\n0.2,2024-03-01\n";

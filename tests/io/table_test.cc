@@ -5,6 +5,7 @@
 
 #include <cmath>
 
+#include "shiftcert/io/columns.h"
 #include "support/files.h"
 #include "support/process.h"
 #include "support/status.h"

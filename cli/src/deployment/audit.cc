@@ -73,7 +73,7 @@ std::string CsvField(std::string text) {
 }
 
 absl::StatusOr<std::vector<LabelRequest>> Draw(const AuditFlags& flags, const AuditPlan& plan) {
-  SHIFTCERT_ASSIGN_OR_RETURN(Job job, Job::From(flags.monitor));
+  SHIFTCERT_ASSIGN_OR_RETURN(Job job, flags.monitor.NewJob());
   job.KeepEveryWindow();
   job.options.audit = plan;
   if (job.reference.empty() && job.options.segments.empty() && plan.min_segment_labels > 0) {

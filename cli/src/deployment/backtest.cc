@@ -46,7 +46,7 @@ absl::StatusOr<AuditPlan> PlanOf(const BacktestFlags& flags) {
 // forecast uses earlier windows' labels alone, so the informed monitor's is the one to score.
 absl::StatusOr<std::vector<Outcome>> Replay(const BacktestFlags& flags) {
   SHIFTCERT_ASSIGN_OR_RETURN(const AuditPlan plan, PlanOf(flags));
-  SHIFTCERT_ASSIGN_OR_RETURN(Job job, Job::From(flags.monitor));
+  SHIFTCERT_ASSIGN_OR_RETURN(Job job, flags.monitor.NewJob());
   job.KeepEveryWindow();
   SHIFTCERT_ASSIGN_OR_RETURN(DeploymentMonitor informed, job.NewMonitor());
   const Wanted wanted = job.Columns(Use::kRequired);
@@ -115,8 +115,8 @@ absl::StatusOr<Exit> Backtest(const BacktestFlags& flags) {
                                    {"withdrawn", outcome.withdrawn},
                                    {"harm_alarm", outcome.harm_alarm}});
     } else {
-      std::cout << absl::StrFormat("%-24s %10d %10.4f %12.4f  %s%s\n", Printable(outcome.window),
-                                   outcome.rows, outcome.realised_risk, outcome.bound,
+      std::cout << absl::StrFormat("%-24s %10d %10.4f %12s  %s%s\n", Printable(outcome.window),
+                                   outcome.rows, outcome.realised_risk, BoundText(outcome.bound),
                                    Name(outcome.status), covers ? "" : ", MISSED");
     }
   }

@@ -89,7 +89,7 @@ absl::StatusOr<std::vector<FileHash>> Hashes(const CertifyFlags& flags) {
 absl::StatusOr<Exit> Certify(const CertifyFlags& flags) {
   Provenance provenance;
   SHIFTCERT_ASSIGN_OR_RETURN(provenance.files, Hashes(flags));
-  SHIFTCERT_ASSIGN_OR_RETURN(Job job, Job::From(flags.monitor));
+  SHIFTCERT_ASSIGN_OR_RETURN(Job job, flags.monitor.NewJob());
   job.KeepEveryWindow();
   SHIFTCERT_ASSIGN_OR_RETURN(DeploymentMonitor monitor, job.NewMonitor());
   Wanted wanted = job.Columns(Use::kOptional);

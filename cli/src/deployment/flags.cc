@@ -5,7 +5,6 @@
 #include <absl/time/time.h>
 
 #include <cmath>
-#include <limits>
 #include <utility>
 
 #include "shiftcert/core/internal/checks.h"
@@ -13,8 +12,6 @@
 
 namespace shiftcert::cli {
 namespace {
-
-constexpr int64_t kMostWindows = 1'000'000;
 
 void AddColumns(CLI::App& command, ColumnNames& names) {
   const auto add = [&](const char* flag, std::string& name, const char* help) {
@@ -100,38 +97,13 @@ void MonitorFlags::AddAuditPlanTo(CLI::App& command) {
       ->type_name("PLAN");
 }
 
-absl::StatusOr<Job> Job::From(const MonitorFlags& flags) {
-  SHIFTCERT_ASSIGN_OR_RETURN(const DeploymentOptions options, OptionsOf(flags));
-  Job job{options, LogFormat(flags.columns, options)};
-  if (!flags.reference.empty()) {
-    SHIFTCERT_ASSIGN_OR_RETURN(job.reference, job.format.ReadReference(flags.reference));
+absl::StatusOr<Job> MonitorFlags::NewJob() const {
+  SHIFTCERT_ASSIGN_OR_RETURN(const DeploymentOptions settled, OptionsOf(*this));
+  Job job{settled, LogFormat(columns, settled)};
+  if (!reference.empty()) {
+    SHIFTCERT_ASSIGN_OR_RETURN(job.reference, job.format.ReadReference(reference));
   }
   return job;
-}
-
-void Job::KeepEveryWindow() {
-  options.windows.kept = options.windows.open_names = kMostWindows;
-  options.windows.grace_seconds = std::numeric_limits<double>::infinity();
-}
-
-Wanted Job::Columns(Use label) const {
-  const bool by_time = options.windows.seconds > 0;
-  return {.id = options.audit.rate > 0 ? Use::kRequired : Use::kIgnored,
-          .window = by_time || options.windows.rows > 0 ? Use::kIgnored : Use::kOptional,
-          .time = by_time ? Use::kRequired : Use::kIgnored,
-          .label = label};
-}
-
-absl::StatusOr<DeploymentMonitor> Job::NewMonitor() const {
-  return DeploymentMonitor::Create(AllRows(reference), options);
-}
-
-absl::Status ObserveAll(DeploymentMonitor& monitor, const LogBatch& log) {
-  const Observed outcome = monitor.Observe(log.rows);
-  if (!outcome.refused.empty()) return log.At(outcome.refused[0].row, outcome.refused[0].why);
-  // Beyond this, the first windows would be forgotten before they were printed.
-  if (monitor.WindowCount() <= kMostWindows) return absl::OkStatus();
-  return absl::OutOfRangeError("the log has more than the limit of a million windows");
 }
 
 absl::StatusOr<double> ParseSeconds(std::string_view flag, std::string_view text) {

@@ -5,10 +5,9 @@
 #include <CLI/CLI.hpp>
 #include <optional>
 #include <string>
-#include <vector>
+#include <string_view>
 
-#include "deployment/log_format.h"
-#include "shiftcert/monitor/deployment_monitor.h"
+#include "deployment/job.h"
 
 namespace shiftcert::cli {
 
@@ -17,6 +16,8 @@ struct MonitorFlags {
   // Returns the option --reference.
   CLI::Option* AddTo(CLI::App& command);
   void AddAuditPlanTo(CLI::App& command);
+  // Checks the flags and reads the reference.
+  absl::StatusOr<Job> NewJob() const;
 
   std::string reference;
   std::string audit_plan;
@@ -29,23 +30,6 @@ struct MonitorFlags {
   DeploymentOptions options;
 };
 
-// The flags, made sense of, and the reference in memory.
-struct Job {
-  static absl::StatusOr<Job> From(const MonitorFlags& flags);
-
-  // For a log that is read to its end before any window closes, so its rows may be in any order.
-  void KeepEveryWindow();
-  // The columns of a deployment log.
-  Wanted Columns(Use label) const;
-  absl::StatusOr<DeploymentMonitor> NewMonitor() const;
-
-  DeploymentOptions options;
-  LogFormat format;
-  std::vector<LogBatch> reference;
-};
-
-// Fails on the first row that is refused.
-absl::Status ObserveAll(DeploymentMonitor& monitor, const LogBatch& log);
 // Such as "90s", "1h30m" or "7d".
 absl::StatusOr<double> ParseSeconds(std::string_view flag, std::string_view text);
 // For replays and tests: anybody can work this key out.

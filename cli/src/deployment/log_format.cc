@@ -11,16 +11,11 @@
 #include <set>
 #include <utility>
 
+#include "deployment/log_layout.h"
 #include "shiftcert/core/internal/status_macros.h"
 
 namespace shiftcert::cli {
 namespace {
-
-constexpr int kAbsent = -1;
-
-std::string Or(const std::string& name, const char* fallback) {
-  return name.empty() ? fallback : name;
-}
 
 absl::StatusOr<std::vector<double>> Probabilities(const TableBatch& batch, int column) {
   SHIFTCERT_ASSIGN_OR_RETURN(std::vector<double> values, batch.Numbers(column));
@@ -52,18 +47,6 @@ absl::Status ReadNames(int column, bool required, std::string_view Prediction::*
 
 }  // namespace
 
-// Positions in `columns`.
-struct LogFormat::Layout {
-  Wanted wanted;
-  std::vector<std::string> columns;
-  int id = kAbsent, window = kAbsent, time = kAbsent, label = kAbsent, segment = kAbsent;
-  int group = kAbsent, prediction = kAbsent, score = kAbsent, confidence = kAbsent;
-  std::vector<int> class_scores;
-  std::vector<double> classes;  // One for each of class_scores.
-
-  bool has_scores() const { return score != kAbsent || confidence != kAbsent || !classes.empty(); }
-};
-
 std::string_view PlainName(std::string_view text) {
   if (text.size() < 2) return text;
   if (text[0] == '\'' && absl::StrContains("=+-@", text[1])) return text.substr(1);
@@ -90,83 +73,6 @@ LogFormat::LogFormat(ColumnNames names, const DeploymentOptions& options)
       loss_(options.loss),
       range_(options.loss_range),
       classes_(names_.positive_class) {}
-
-TableOptions LogFormat::table_options() const {
-  return {.expected_columns = {Or(names_.id, "id"), Or(names_.window, "window"),
-                               Or(names_.score, "score"), Or(names_.prediction, "prediction"),
-                               Or(names_.label, "label"), Or(names_.loss, "loss")}};
-}
-
-absl::StatusOr<LogFormat::Layout> LogFormat::Resolve(const TableReader& table,
-                                                     const Wanted& wanted) {
-  Layout layout{.wanted = wanted};
-  absl::Status status;
-  // A column that the user named must be there, except labels, which may be yet to come.
-  const auto add = [&](Use use, const std::string& name, const std::string& role) {
-    const std::string column = Or(name, role.c_str());
-    const bool is_label = role == "label" || role == "loss";
-    if (use == Use::kIgnored) return kAbsent;
-    if (use == Use::kRequired || (!name.empty() && !is_label)) {
-      status.Update(table.Require(column, absl::StrCat("Name it with --", role, "-column")));
-    } else if (!is_label && !table.Has(column)) {
-      return kAbsent;
-    }
-    layout.columns.push_back(column);
-    return static_cast<int>(layout.columns.size()) - 1;
-  };
-  const auto if_named = [](bool on, const std::string& name) {
-    return on && !name.empty() ? Use::kRequired : Use::kIgnored;
-  };
-  layout.id = add(wanted.id, names_.id, "id");
-  const bool windowless = wanted.labels_only && !table.Has(Or(names_.window, "window"));
-  layout.window = add(windowless ? Use::kIgnored : wanted.window, names_.window, "window");
-  layout.time = add(wanted.time, names_.time, "time");
-  layout.label = loss_ == DeploymentLoss::kGiven ? add(wanted.label, names_.loss, "loss")
-                                                 : add(wanted.label, names_.label, "label");
-  layout.segment = add(if_named(!wanted.labels_only, names_.segment), names_.segment, "segment");
-  if (!wanted.output) return status.ok() ? absl::StatusOr<Layout>(layout) : status;
-
-  layout.group = add(if_named(true, names_.group), names_.group, "group");
-  if (loss_ == DeploymentLoss::kZeroOne || loss_ == DeploymentLoss::kGiven) {
-    layout.confidence = add(if_named(true, names_.confidence), names_.confidence, "confidence");
-    const std::string stem = Or(names_.score, "score");
-    std::vector<std::string> per_class;
-    for (const std::string& column : table.columns()) {
-      if (column.size() > stem.size() + 1 && absl::StartsWithIgnoreCase(column, stem) &&
-          absl::StrContains("_ ", column[stem.size()]) &&
-          ClassNames::NumberOf(column.substr(stem.size() + 1))) {
-        per_class.push_back(column);
-      }
-    }
-    if (layout.has_scores()) {
-      per_class.clear();
-    } else if (table.Has(stem) || per_class.size() < 2) {
-      per_class.clear();
-      layout.score =
-          add(reference_has_scores_ ? Use::kRequired : Use::kOptional, names_.score, "score");
-    }
-    for (const std::string& column : per_class) {
-      std::string_view rule;
-      const std::optional<double> number =
-          classes_.Read(column.substr(stem.size() + 1), false, wanted.reference, rule);
-      if (!number) {
-        return absl::InvalidArgumentError(
-            absl::StrCat(table.name(), ": the class of column '", column, "' must ", rule));
-      }
-      layout.classes.push_back(*number);
-      layout.class_scores.push_back(add(Use::kRequired, column, "score"));
-    }
-  }
-  const bool derivable = layout.score != kAbsent || !layout.classes.empty() ||
-                         (loss_ == DeploymentLoss::kGiven && layout.group != kAbsent);
-  layout.prediction =
-      add(derivable ? Use::kOptional : Use::kRequired, names_.prediction, "prediction");
-  if (wanted.reference) {
-    reference_has_scores_ = layout.has_scores();
-    reference_is_binary_ = layout.score != kAbsent;
-  }
-  return status.ok() ? absl::StatusOr<Layout>(layout) : status;
-}
 
 absl::Status LogFormat::ReadValues(const Layout& layout, int column, double Prediction::* field,
                                    LogBatch& log) {
@@ -218,14 +124,19 @@ absl::Status LogFormat::ReadOutput(const Layout& layout, LogBatch& log) {
       // The score for class 1 and its complement for class 0, with no branch to mispredict.
       const double complement = column == layout.confidence ? 0 : 1 - row.value;
       row.confidence = std::abs(complement - scores[i]);
+      if (column == layout.score && row.confidence < 0.5) {
+        SHIFTCERT_RETURN_IF_ERROR(NoteOverruled(layout, log, i));
+      }
     }
   }
+  std::vector<double> highest(layout.classes.empty() ? 0 : log.rows.size());
   for (size_t k = 0; k < layout.classes.size(); ++k) {
     SHIFTCERT_ASSIGN_OR_RETURN(const std::vector<double> scores,
                                Probabilities(log.batch, layout.class_scores[k]));
     const double candidate = layout.classes[k];
     for (size_t i = 0; i < scores.size(); ++i) {
       Prediction& row = log.rows[i];
+      highest[i] = std::max(highest[i], scores[i]);
       // Ties go to the lesser class, whatever the order of the columns.
       const bool best =
           k == 0 || std::pair(scores[i], -candidate) > std::pair(row.confidence, -row.value);
@@ -234,7 +145,20 @@ absl::Status LogFormat::ReadOutput(const Layout& layout, LogBatch& log) {
       row.confidence = scores[i];
     }
   }
+  for (size_t i = 0; i < highest.size(); ++i) {
+    if (log.rows[i].confidence < highest[i])
+      SHIFTCERT_RETURN_IF_ERROR(NoteOverruled(layout, log, i));
+  }
   return ReadNames(layout.group, false, &Prediction::group, log);
+}
+
+// Otherwise the reference and the log would be scored as two different classifiers.
+absl::Status LogFormat::NoteOverruled(const Layout& layout, const LogBatch& log, size_t row) {
+  if (layout.wanted.reference) reference_overrules_scores_ = true;
+  if (!reference_lacks_predictions_) return absl::OkStatus();
+  return log.batch.Fault(
+      layout.prediction, row,
+      "be the class with the highest score, unless the reference has this column too");
 }
 
 absl::Status LogFormat::ReadLabels(const Layout& layout, LogBatch& log) {

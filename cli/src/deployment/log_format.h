@@ -77,6 +77,8 @@ class LogFormat {
   struct Layout;
   absl::StatusOr<Layout> Resolve(const TableReader& table, const Wanted& wanted);
   absl::Status ReadOutput(const Layout& layout, LogBatch& log);
+  // For a row whose prediction is not the class with the highest score.
+  absl::Status NoteOverruled(const Layout& layout, const LogBatch& log, size_t row);
   absl::Status ReadLabels(const Layout& layout, LogBatch& log);
   // Class or number, by the loss.
   absl::Status ReadValues(const Layout& layout, int column, double Prediction::* field,
@@ -88,6 +90,8 @@ class LogFormat {
   ClassNames classes_;
   bool reference_has_scores_ = false;
   bool reference_is_binary_ = false;
+  bool reference_lacks_predictions_ = false;
+  bool reference_overrules_scores_ = false;  // As a threshold other than a half does.
 };
 
 // Undoes what spreadsheets and data frames do to a name: 12.0 for 12, and '=a for =a.

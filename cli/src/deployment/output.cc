@@ -15,9 +15,8 @@ namespace {
 
 using internal::Json;
 
-// Rounded up, as a bound must be.
 std::string Cell(const std::optional<Certificate>& line, const char* absent = "-") {
-  return line ? absl::StrFormat("%.4f", std::ceil(line->bound() * 1e4 - 1e-9) / 1e4) : absent;
+  return line ? BoundText(line->bound()) : absent;
 }
 
 void PrintRow(const std::string& name, const RiskReport& risk) {
@@ -35,6 +34,10 @@ void OutputFlags::AddTo(CLI::App& command) {
 }
 
 bool OutputFlags::AsJson() const { return json || (!table && ::isatty(STDOUT_FILENO) == 0); }
+
+std::string BoundText(double bound) {
+  return absl::StrFormat("%.4f", std::ceil(bound * 1e4 - 1e-9) / 1e4);
+}
 
 std::string Printable(std::string_view text) { return absl::Utf8SafeCHexEscape(text); }
 

@@ -25,6 +25,9 @@ struct OutputFlags {
 
 internal::Json RequestJson(const LabelRequest& request);
 
+// To four places, rounded up as a bound must be.
+std::string BoundText(double bound);
+
 // With control characters escaped, so that a name cannot drive the terminal.
 std::string Printable(std::string_view text);
 

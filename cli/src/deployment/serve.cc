@@ -11,6 +11,7 @@
 
 #include "command.h"
 #include "deployment/commands.h"
+#include "deployment/flags.h"
 #include "deployment/service.h"
 #include "shiftcert/core/internal/files.h"
 #include "shiftcert/core/internal/status_macros.h"
@@ -90,7 +91,7 @@ absl::StatusOr<Exit> Serve(ServeFlags flags) {
   SHIFTCERT_RETURN_IF_ERROR(NormalisePaths(flags.service.prediction_files));
   SHIFTCERT_RETURN_IF_ERROR(NormalisePaths(flags.service.label_files));
   flags.service.max_table_bytes = std::max<int64_t>(8 << 20, 4 * flags.http.max_body_bytes);
-  SHIFTCERT_ASSIGN_OR_RETURN(Job job, Job::From(flags.monitor));
+  SHIFTCERT_ASSIGN_OR_RETURN(Job job, flags.monitor.NewJob());
   SHIFTCERT_RETURN_IF_ERROR(TakeOver(flags.service.state));
   SHIFTCERT_ASSIGN_OR_RETURN(const auto service, Service::Start(std::move(job), flags.service));
   SHIFTCERT_ASSIGN_OR_RETURN(const auto server,

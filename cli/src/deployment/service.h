@@ -3,17 +3,16 @@
 #include <absl/status/statusor.h>
 
 #include <deque>
-#include <filesystem>
-#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
 #include <string>
+#include <utility>
 #include <vector>
 
-#include "deployment/flags.h"
 #include "deployment/followed_file.h"
 #include "deployment/http_server.h"
+#include "deployment/job.h"
 #include "shiftcert/report/internal/json_values.h"
 
 namespace shiftcert::cli {
@@ -46,24 +45,29 @@ class Service {
   // Saved as the monitor's bookmark.
   struct Progress {
     std::map<std::string, FilePosition> files;
-    std::deque<std::string> request_keys;
+    // The path and Idempotency-Key of each recent POST, and the checksum of its body.
+    std::deque<std::pair<std::string, uint32_t>> requests;
     int64_t unreadable_lines = 0;
   };
+
+  static double Now();
 
   // All of these need the lock.
   absl::Status Parse(Feed feed, const std::string& name, std::string bytes, int64_t row_offset,
                      std::vector<LogBatch>& batches);
-  void ApplyLines(Feed feed, const std::string& name, const std::string& header,
-                  std::string_view lines, int64_t lines_before);
-  void ChargeUnreadable(const std::string& name, std::string bytes);
   internal::Json Apply(Feed feed, const std::vector<LogBatch>& batches);
   absl::Status Commit();
   absl::Status AdoptBookmark();
-  HttpResponse Post(HttpRequest request);
-  HttpResponse Get(const std::string& path);
   void NoteTrouble(const std::string& source, const absl::Status& status);
 
-  // These take the lock.
+  // In service_routes.cc. These need it too.
+  HttpResponse Post(HttpRequest request);
+  HttpResponse Get(const std::string& path);
+
+  // In service_files.cc. The first two need the lock, and the others take it.
+  void ApplyLines(Feed feed, const std::string& name, const std::string& header,
+                  std::string_view lines, int64_t lines_before);
+  void ChargeUnreadable(const std::string& name, std::string bytes);
   absl::StatusOr<FollowedFile::Lines> Peek(FollowedFile& file);
   bool Take(Feed feed, const FollowedFile& file, const absl::StatusOr<FollowedFile::Lines>& lines);
 
@@ -75,6 +79,7 @@ class Service {
   Job job_;
   DeploymentMonitor monitor_;
   Progress progress_;
+  int64_t refused_bodies_ = 0;
   std::map<std::string, std::string> troubles_;  // By source.
   bool out_of_step_ = false;  // Memory holds what the disk does not, and could not be reloaded.
 };

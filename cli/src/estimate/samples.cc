@@ -15,7 +15,7 @@
 #include <utility>
 
 #include "shiftcert/core/internal/status_macros.h"
-#include "shiftcert/io/table.h"
+#include "shiftcert/io/columns.h"
 
 namespace shiftcert::cli {
 namespace {

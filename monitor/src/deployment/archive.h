@@ -15,10 +15,15 @@
 
 // Stored state. Each stored type lists its fields once, for both directions, in a function
 // `Fields(archive, value)` that is found through the archive's namespace.
+//
+// Such a type is stored as a record: its length, then its fields. A field may be added at the END
+// of any list, and older files then leave it at its default. Nothing may be removed or reordered.
 namespace shiftcert::deployment {
 
 template <class T>
 concept Plain = std::is_arithmetic_v<T> || std::is_enum_v<T>;
+
+using RecordLength = uint32_t;
 
 class Writer {
  public:
@@ -37,7 +42,11 @@ class Writer {
       Put(uint64_t{value.size()});
       for (const auto& item : value) Put(item);
     } else {
+      const size_t start = bytes.size();
+      Put(RecordLength{0});
       Fields(*this, const_cast<T&>(value));
+      const auto length = static_cast<RecordLength>(bytes.size() - start - sizeof(RecordLength));
+      std::memcpy(&bytes[start], &length, sizeof length);
     }
   }
   template <class A, class B>
@@ -53,10 +62,12 @@ class Reader {
 
   template <class... T>
   void operator()(T&... values) {
-    (Get(values), ...);
+    ((bytes_.empty() ? void() : Get(values)), ...);
   }
-  // Everything was there, and nothing more.
-  bool complete() const { return ok_ && bytes_.empty(); }
+  // No field was cut short.
+  bool ok() const { return ok_; }
+  // Some record has fields that this version does not know.
+  bool has_more() const { return skipped_ || !bytes_.empty(); }
 
  private:
   template <class T>
@@ -77,7 +88,15 @@ class Reader {
       ok_ = Count() == value.size() && ok_;
       for (auto& item : value) Get(item);
     } else {
-      Fields(*this, value);
+      RecordLength length = 0;
+      Get(length);
+      ok_ = ok_ && length <= bytes_.size();
+      if (!ok_) return;
+      Reader record(bytes_.substr(0, length));
+      bytes_.remove_prefix(length);
+      Fields(record, value);
+      ok_ = record.ok();
+      skipped_ = skipped_ || record.has_more();
     }
   }
   template <class K, class V>
@@ -96,7 +115,8 @@ class Reader {
   void Get(std::optional<double>& value) {
     bool present = false;
     double number = 0;
-    (*this)(present, number);
+    Get(present);
+    Get(number);
     value = present ? std::optional(number) : std::nullopt;
   }
   uint64_t Count() {
@@ -107,6 +127,7 @@ class Reader {
 
   std::string_view bytes_;
   bool ok_ = true;
+  bool skipped_ = false;
 };
 
 template <class... T>
@@ -121,5 +142,19 @@ absl::Status WriteStored(const std::filesystem::path& path, std::string_view kin
                          std::string_view payload);
 absl::StatusOr<std::string> ReadStored(const std::filesystem::path& path, std::string_view kind);
 absl::Status Damaged(const std::filesystem::path& path);
+
+// A file with unknown fields is refused, as passing over them could flatter a bound.
+template <class T>
+absl::StatusOr<T> LoadStored(const std::filesystem::path& path, std::string_view kind) {
+  const absl::StatusOr<std::string> bytes = ReadStored(path, kind);
+  if (!bytes.ok()) return bytes.status();
+  T value;
+  Reader reader(*bytes);
+  reader(value);
+  if (!reader.ok()) return Damaged(path);
+  if (!reader.has_more()) return value;
+  return absl::InvalidArgumentError(path.string() +
+                                    " has fields that this version lacks; use a newer shiftcert");
+}
 
 }  // namespace shiftcert::deployment

@@ -16,6 +16,12 @@ namespace {
 constexpr char kKind[] = "shiftcert.audit_plan";
 constexpr int64_t kMostLabels = 100'000'000;
 
+absl::Status CheckStorable(const AuditPlan& plan) {
+  internal::Check check("AuditPlan::Save");
+  deployment::CheckPlan(plan, check);
+  return check.That(plan.key != AuditPlan::Key{}, "the key must be set").status();
+}
+
 absl::StatusOr<double> ExpectedBound(const AuditTarget& target, int64_t labels) {
   const auto errors = static_cast<int64_t>(std::ceil(target.expected_risk * labels - 1e-9));
   if (target.window_rows == 0) return bounds::ClopperPearsonUpper(errors, labels, target.delta);
@@ -35,18 +41,13 @@ AuditPlan::Key AuditPlan::RandomKey() {
 }
 
 absl::Status AuditPlan::Save(const std::filesystem::path& path) const {
-  internal::Check check("AuditPlan::Save");
-  deployment::CheckPlan(*this, check);
-  SHIFTCERT_RETURN_IF_ERROR(check.That(key != Key{}, "the key must be set").status());
+  SHIFTCERT_RETURN_IF_ERROR(CheckStorable(*this));
   return deployment::WriteStored(path, kKind, deployment::Encode(*this));
 }
 
 absl::StatusOr<AuditPlan> AuditPlan::Load(const std::filesystem::path& path) {
-  SHIFTCERT_ASSIGN_OR_RETURN(const std::string bytes, deployment::ReadStored(path, kKind));
-  AuditPlan plan;
-  deployment::Reader reader(bytes);
-  reader(plan);
-  if (!reader.complete()) return deployment::Damaged(path);
+  SHIFTCERT_ASSIGN_OR_RETURN(const AuditPlan plan, deployment::LoadStored<AuditPlan>(path, kKind));
+  if (!CheckStorable(plan).ok()) return deployment::Damaged(path);
   return plan;
 }
 

@@ -123,6 +123,10 @@ absl::StatusOr<DeploymentMonitor> DeploymentMonitor::Resume(const std::filesyste
   return DeploymentMonitor(std::make_unique<Parts>(*std::move(saved)));
 }
 
+absl::StatusOr<DeploymentMonitor> DeploymentMonitor::Load(const std::filesystem::path& state) {
+  return Merge(std::span(&state, 1));
+}
+
 absl::StatusOr<DeploymentMonitor> DeploymentMonitor::Merge(
     std::span<const std::filesystem::path> states) {
   if (states.empty()) return absl::InvalidArgumentError("Merge: states must not be empty");
@@ -267,7 +271,7 @@ absl::StatusOr<std::optional<WindowReport>> DeploymentMonitor::Latest() const {
 Snapshot DeploymentMonitor::Metrics() const {
   const std::lock_guard history_lock(parts_->history_mutex);
   // If the bounds cannot be computed, the trivial ones are shown.
-  const Standings nothing{.harm_alarms = std::vector<bool>(parts_->setup.slices())};
+  const Standings nothing;
   const Standings& standings = parts_->Summarise().ok() ? *parts_->standings : nothing;
   std::unique_lock intake_lock(parts_->intake_mutex);
   const deployment::Counters counters = parts_->intake.counters();

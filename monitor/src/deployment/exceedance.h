@@ -34,6 +34,26 @@ struct ExceedanceTest {
   std::array<double, kBets.size()> capital{};
 };
 
+// Raised by the test above, with missing labels as the best loss. It clears only once the test
+// would have stopped rejecting with them as the worst, so that labels which stop pass for no
+// recovery.
+struct HarmAlarm {
+  void Add(int64_t window, double rows, double least_total, double most_total, double limit,
+           double budget) {
+    evidence.Add(window, rows, least_total, limit, budget);
+    if (Raised(budget)) {
+      doubt.Add(window, rows, most_total, limit, budget);
+    } else {
+      doubt = evidence;
+    }
+  }
+  bool Raised(double budget) const { return doubt.Rejects(budget); }
+
+  ExceedanceTest evidence;
+  ExceedanceTest doubt;
+};
+
 void Fields(auto& archive, ExceedanceTest& t) { archive(t.capital); }
+void Fields(auto& archive, HarmAlarm& a) { archive(a.evidence, a.doubt); }
 
 }  // namespace shiftcert::deployment

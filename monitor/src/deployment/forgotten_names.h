@@ -23,7 +23,6 @@ class ForgottenNames {
   bool Contains(std::string_view name) const { return hashes_.contains(KeyedHash({}, name)); }
   // False only if no forgotten window can have had this name.
   bool MayContain(std::string_view name) const { return !complete_ || Contains(name); }
-  void MarkIncomplete() { complete_ = false; }
 
   friend void Fields(auto& archive, ForgottenNames& n) {
     archive(n.oldest_first_, n.complete_);

@@ -11,17 +11,20 @@
 namespace shiftcert::deployment {
 namespace {
 
-// What the alarms see: the audit if there is a plan, else all rows, with a missing label as 0. A
+// What the alarms see: the audit if there is a plan, else all rows. A
 // choice that depended on which labels came would let their arrival raise an alarm.
 struct TestSample {
   static TestSample Of(const Setup& setup, const Tally& tally, const LossSample& audit) {
-    if (setup.audits()) return {audit.rows(), audit.LeastTotal()};
+    if (setup.audits()) return {audit.rows(), audit.LeastTotal(), audit.MostTotal()};
     const int64_t ticks = tally.ticks - (setup.zero_one() ? 0 : tally.labelled);
-    return {tally.rows, std::max(0.0, static_cast<double>(ticks) / kWorstTicks)};
+    return {tally.rows, std::max(0.0, static_cast<double>(ticks) / kWorstTicks),
+            static_cast<double>(tally.ticks) / kWorstTicks + (tally.rows - tally.labelled)};
   }
 
   int64_t rows = 0;
+  // With a missing label as the best loss, and as the worst.
   double least_total = 0;
+  double most_total = 0;
 };
 
 // A lower confidence bound from this window's labels alone, scaled to [0, 1].
@@ -52,7 +55,7 @@ absl::StatusOr<RiskReport> Judge(const Setup& setup, const Window& window, int64
   const double budget = setup.options.alarm_delta * setup.Share(slice);
   std::optional<Line> line;
   if (!memory.refuted) {
-    SHIFTCERT_ASSIGN_OR_RETURN(line, TransferredLine(setup, window, slice));
+    SHIFTCERT_ASSIGN_OR_RETURN(line, TransferredLine(setup, window, slice, /*lost=*/0));
   }
   if (line) {
     const double bound = range.ToUnit(line->upper.bound());
@@ -62,14 +65,17 @@ absl::StatusOr<RiskReport> Judge(const Setup& setup, const Window& window, int64
     report.withdrawn = least > bound;
   }
   report.refuted = memory.refuted;
-  report.withdrawn = report.withdrawn || report.refuted;
+  report.withdrawn = report.withdrawn || memory.withdraws();
   if (line && !report.withdrawn) {
-    SHIFTCERT_RETURN_IF_ERROR(ChargeLostRows(tally.rows, window.lost[slice], *line));
+    if (window.lost[slice] > 0) {
+      SHIFTCERT_ASSIGN_OR_RETURN(line, TransferredLine(setup, window, slice, window.lost[slice]));
+    }
     report.transferred = std::move(line->upper);
     report.lower_bound = line->lower;
   }
   SHIFTCERT_ASSIGN_OR_RETURN(std::optional<Line> audited, AuditedLine(setup, tally, slice, labels));
-  if (audited) {
+  // A repeat that was counted could not be drawn, so a sample does not speak for it.
+  if (audited && !(window.repeats_slipped && labels.rows < tally.rows)) {
     SHIFTCERT_RETURN_IF_ERROR(ChargeLostRows(tally.rows, window.lost[slice], *audited));
     report.audited = std::move(audited->upper);
     report.lower_bound = audited->lower;
@@ -78,8 +84,8 @@ absl::StatusOr<RiskReport> Judge(const Setup& setup, const Window& window, int64
 
   if (!setup.options.limit) return report;
   const double limit = range.ToUnit(*setup.options.limit);
-  memory.harm.Add(number, sample.rows, sample.least_total, limit, budget);
-  report.harm_alarm = memory.harm.Rejects(budget);
+  memory.harm.Add(number, sample.rows, sample.least_total, sample.most_total, limit, budget);
+  report.harm_alarm = memory.harm.Raised(budget);
   if (const Certificate* basis = report.basis()) {
     SHIFTCERT_ASSIGN_OR_RETURN(report.breaking_shift,
                                BreakingShift(range, basis->bound(), *setup.options.limit));
@@ -138,14 +144,10 @@ absl::StatusOr<Standings> History::Summarise(const Setup& setup) const {
          windows.rbegin()[settled_age].AwaitsLabels()) {
     ++settled_age;
   }
-  Standings standings{.harm_alarms = std::vector<bool>(setup.slices())};
+  Standings standings;
   int64_t age = std::ssize(windows);
   SHIFTCERT_RETURN_IF_ERROR(Replay(setup, [&](WindowReport&& report) {
     if (--age > settled_age) return;
-    for (int slice = 0; slice < setup.slices(); ++slice) {
-      const RiskReport& part = slice == 0 ? report.all : report.segments[slice - 1];
-      if (part.harm_alarm) standings.harm_alarms[slice] = true;
-    }
     if (age == settled_age) standings.settled = report;
     standings.newest = std::move(report);
   }));

@@ -18,9 +18,12 @@ namespace shiftcert::deployment {
 
 // What one slice carries from each window to the next.
 struct Memory {
-  ExceedanceTest harm;
+  bool withdraws() const { return refuted || refuted_on_replica; }
+
+  HarmAlarm harm;
   ExceedanceTest refutation;
   bool refuted = false;
+  bool refuted_on_replica = false;  // Before a merge, in windows that are no longer kept.
   Forecaster forecaster;
 };
 
@@ -28,8 +31,6 @@ struct Memory {
 struct Standings {
   std::optional<WindowReport> newest;
   std::optional<WindowReport> settled;
-  // By slice: in the settled window or any later one.
-  std::vector<bool> harm_alarms;
 };
 
 // The closed windows. Reports are replayed from the oldest kept window, so they do not depend on
@@ -50,7 +51,11 @@ struct History {
   ForgottenNames forgotten_names;  // Windows by rows need none.
 };
 
-void Fields(auto& archive, Memory& m) { archive(m.harm, m.refutation, m.refuted, m.forecaster); }
-void Fields(auto& archive, History& h) { archive(h.forgotten, h.memories, h.windows); }
+void Fields(auto& archive, Memory& m) {
+  archive(m.harm, m.refutation, m.refuted, m.refuted_on_replica, m.forecaster);
+}
+void Fields(auto& archive, History& h) {
+  archive(h.forgotten, h.memories, h.windows, h.forgotten_names);
+}
 
 }  // namespace shiftcert::deployment

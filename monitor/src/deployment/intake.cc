@@ -38,8 +38,7 @@ Intake::Intake(const Setup& setup, const Counters& counters, const History& hist
     : setup_(setup),
       counters_(counters),
       forgotten_names_(history.forgotten_names),
-      recent_hashes_(setup.audits() ? kRecentIds : 0),
-      recent_ids_(recent_hashes_.size()) {
+      recent_ids_(setup.audits() ? kRecentIds : 0) {
   for (const Window& window : history.windows) {
     order_by_name_[window.name] = window.order;
     Remember(window);
@@ -84,10 +83,8 @@ void Intake::Observe(std::span<const Prediction> rows, size_t first, Observed& o
     int64_t ticks = std::isnan(row.label) ? kNoLabel : setup_.Ticks(row.value, row.label);
     if (setup_.audits()) {
       const uint64_t hash = current_->HashOf(row.id);
-      if (!IsNew(hash)) {
-        refuse(i,
-               absl::AlreadyExistsError(absl::StrCat(
-                   "Observe: id ", Quoted(row.id), " repeats in window ", Quoted(current_->name))));
+      if (const bool recent = !recent_hashes_.Insert(hash); recent || current_->Holds(hash)) {
+        refuse(i, Repeated(row.id, recent));
         continue;
       }
       NoteId(row.id);
@@ -167,10 +164,12 @@ inline void Intake::Count(int slice, const Sighting& sighting, int64_t ticks) {
   tally.ticks += ticks;
 }
 
-bool Intake::IsNew(uint64_t hash) {
-  // Remembering every id would take memory that grows with traffic.
-  const bool recent = std::exchange(recent_hashes_[hash % kRecentIds], hash) == hash;
-  return !recent && !current_->Holds(hash);
+absl::Status Intake::Repeated(std::string_view id, bool recent) {
+  current_->repeats_slipped = current_->repeats_slipped || !recent;
+  return absl::AlreadyExistsError(absl::StrCat(
+      "Observe: id ", Quoted(id), " repeats in window ", Quoted(current_->name),
+      recent ? ""
+             : " from so far back that others may have gone unnoticed, which voids its sample"));
 }
 
 void Intake::NoteId(std::string_view id) {

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "deployment/history.h"
+#include "deployment/recent_hashes.h"
 #include "deployment/window.h"
 #include "shiftcert/monitor/deployment_monitor.h"
 
@@ -66,8 +67,8 @@ class Intake {
   void OpenWindow(int64_t order, std::string name);
   void CloseOldest();
   void Remember(const Window& closed);
-  // False for a repeated id.
-  bool IsNew(uint64_t hash);
+  // For an id that the current window has had already.
+  absl::Status Repeated(std::string_view id, bool recent);
   void NoteId(std::string_view id);
   void Count(int slice, const Sighting& sighting, int64_t ticks);
 
@@ -83,7 +84,7 @@ class Intake {
   std::deque<std::string> closed_names_;
   ForgottenNames forgotten_names_;
   std::map<int64_t, Amendment> amendments_;
-  std::vector<uint64_t> recent_hashes_;
+  RecentHashes recent_hashes_;  // Remembering every id would take memory that grows with traffic.
   struct SeenId {
     uint64_t shared_hash = 0;
     int64_t order = 0;
@@ -95,7 +96,7 @@ double Now();
 
 void Fields(auto& archive, Counters& c) {
   archive(c.rows, c.invalid_rows, c.late_rows, c.repeated_rows, c.unlisted_segment_rows,
-          c.unrequested_labels, c.last_close_time);
+          c.unrequested_labels, c.unplaced_rows, c.last_close_time);
 }
 
 }  // namespace shiftcert::deployment

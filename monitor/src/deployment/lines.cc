@@ -6,6 +6,7 @@
 #include <cmath>
 #include <utility>
 
+#include "shiftcert/bounds/holdout.h"
 #include "shiftcert/bounds/kl.h"
 #include "shiftcert/core/delta_ledger.h"
 #include "shiftcert/core/internal/status_macros.h"
@@ -47,12 +48,19 @@ Basis DeclaredResidual(const Setup& setup, const Baseline& baseline) {
                      : setup.has_confidence                       ? "predicted class and confidence"
                                                                   : "the predicted class";
   const std::string claim = absl::StrCat(
-      "Within the ", cells, " cells of ", view, ", rows and their labels differ between the ",
+      "Within the ", cells, cells == 1 ? " cell of " : " cells of ", view,
+      ", rows and their labels differ between the ",
       "reference and this window by a KL of at most ", setup.options.residual, " on average.");
   Basis basis{Evidence::kDeclared, "set by the user", 0, {{claim, Standing::kDeclared}}};
   const std::string& pooling = baseline.view.pooling;
   if (!pooling.empty()) basis.assumptions.push_back({pooling, Standing::kDeclared});
   return basis;
+}
+
+void RecordLostRows(int64_t lost, CertificateBuilder& builder) {
+  builder.Fact("lost_rows", static_cast<double>(lost))
+      .Assume("Further rows were refused or unreadable, and count as the worst loss.",
+              Standing::kChecked);
 }
 
 }  // namespace
@@ -93,7 +101,9 @@ absl::StatusOr<std::optional<Line>> AuditedLine(const Setup& setup, const Tally&
   if (labels.rows == 0) return std::nullopt;
   const LossRange range = setup.options.loss_range;
   CertificateBuilder builder = StartLine(setup, LineKind::kAudited);
-  builder.Fact("rows", static_cast<double>(tally.rows));
+  builder.Fact("rows", static_cast<double>(tally.rows))
+      .Assume("Each label is true, and belongs to the row that it was joined to.",
+              Standing::kAssumed);
   double lower = labels.least_total / tally.rows;
   if (tally.fully_labelled()) {
     const double total = static_cast<double>(tally.ticks) / kWorstTicks;
@@ -126,17 +136,18 @@ absl::StatusOr<std::optional<Line>> AuditedLine(const Setup& setup, const Tally&
 }
 
 absl::StatusOr<std::optional<Line>> TransferredLine(const Setup& setup, const Window& window,
-                                                    int slice) {
+                                                    int slice, int64_t lost) {
   const Baseline& baseline = setup.baselines[slice];
   const Tally& tally = window.tallies[slice];
   if (baseline.rows == 0 || tally.rows == 0 || IsBlind(setup, baseline)) return std::nullopt;
   const double delta = setup.options.delta * setup.Share(slice);
   const double risk_delta = delta * kReferenceRiskShare;
+  const double unmeasured_delta = delta * kUnmeasuredShare;
   window.shift_bounds.resize(window.tallies.size());
   std::optional<ShiftBound>& shift = window.shift_bounds[slice];
   if (!shift) {
-    // Rounded down, so that the two shares never add up to more than delta.
-    const double rest = std::nextafter(delta - risk_delta, 0);
+    // Rounded down, so that the three shares never add up to more than delta.
+    const double rest = (delta - risk_delta - unmeasured_delta) * (1 - 1e-15);
     SHIFTCERT_ASSIGN_OR_RETURN(shift, BoundShift(baseline, tally, rest));
   }
   const double gamma = (shift->value + setup.options.residual) * (1 + 1e-15);
@@ -144,10 +155,22 @@ absl::StatusOr<std::optional<Line>> TransferredLine(const Setup& setup, const Wi
                              bounds::KlInverseUpper(baseline.risk_upper, gamma));
   SHIFTCERT_ASSIGN_OR_RETURN(const double lower,
                              bounds::KlInverseLower(baseline.risk_lower, gamma));
-  const double unseen = static_cast<double>(tally.unseen) / tally.rows;
+  // The view says nothing of unseen or lost rows, and the population may have more than the window.
+  SHIFTCERT_ASSIGN_OR_RETURN(
+      const double unseen, bounds::ClopperPearsonUpper(tally.unseen, tally.rows, unmeasured_delta));
+  double unmeasured = unseen;
+  if (lost > 0) {
+    SHIFTCERT_ASSIGN_OR_RETURN(
+        unmeasured,
+        bounds::ClopperPearsonUpper(tally.unseen + lost, tally.rows + lost, unmeasured_delta));
+  }
 
   const LossRange range = setup.options.loss_range;
+  const auto raised = [&](double share) {
+    return range.FromUnit(std::min(1.0, (upper + share) * (1 + 1e-15)));
+  };
   CertificateBuilder builder = StartLine(setup, LineKind::kTransferred);
+  if (lost > 0) RecordLostRows(lost, builder);
   builder.Assume("The model never trained on the reference.", Standing::kAssumed)
       .Assume("The rows of the reference, and of the window, are independent draws.",
               Standing::kAssumed)
@@ -159,13 +182,17 @@ absl::StatusOr<std::optional<Line>> TransferredLine(const Setup& setup, const Wi
       .Fact("window_cells", AsDoubles(tally.cells))
       .Use("cell_kl_train_deploy", shift->value, shift->basis)
       .Use("residual", setup.options.residual, DeclaredResidual(setup, baseline))
-      .Fact("unseen_share", unseen)
+      .Fact("unseen_share", static_cast<double>(tally.unseen) / tally.rows)
+      .Use("unseen_or_lost_share_upper", unmeasured,
+           {Evidence::kConfident, kExactMethod, unmeasured_delta})
       .RaiseTo("reference_risk", range.FromUnit(std::min(baseline.risk, baseline.risk_upper)))
       .RaiseTo("sampling", range.FromUnit(baseline.risk_upper))
       .RaiseTo("shift", range.FromUnit(upper))
-      .RaiseTo("unseen", range.FromUnit(upper + unseen * (1 - upper)));
+      .RaiseTo("unseen", raised(unseen));
+  if (lost > 0) builder.RaiseTo("lost_rows", raised(unmeasured));
   SHIFTCERT_ASSIGN_OR_RETURN(Certificate certificate, builder.Build());
-  return Line{std::move(certificate), range.FromUnit(lower * (1 - unseen))};
+  return Line{std::move(certificate),
+              range.FromUnit(std::max(0.0, lower - unmeasured) * (1 - 1e-15))};
 }
 
 absl::Status ChargeLostRows(int64_t rows, int64_t lost, Line& line) {
@@ -175,10 +202,8 @@ absl::Status ChargeLostRows(int64_t rows, int64_t lost, Line& line) {
   const double counted = range.ToUnit(line.upper.bound());
   const double upper = std::min(1.0, (counted + share * (1 - counted)) * (1 + 1e-15));
   CertificateBuilder builder(line.upper.claim(), line.upper);
-  builder.Fact("lost_rows", static_cast<double>(lost))
-      .Assume("Further rows were refused or unreadable, and count as the worst loss.",
-              Standing::kChecked)
-      .RaiseTo("lost_rows", range.FromUnit(upper));
+  RecordLostRows(lost, builder);
+  builder.RaiseTo("lost_rows", range.FromUnit(upper));
   SHIFTCERT_ASSIGN_OR_RETURN(line.upper, builder.Build());
   line.lower = range.FromUnit(range.ToUnit(line.lower) * (1 - share) * (1 - 1e-15));
   return absl::OkStatus();

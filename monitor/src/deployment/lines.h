@@ -13,7 +13,7 @@
 // The audited and transferred lines of one slice of a closed window.
 namespace shiftcert::deployment {
 
-// How a reference of 0-1 losses is bounded.
+// How a share of rows is bounded, such as a reference's errors.
 inline constexpr char kExactMethod[] = "Clopper-Pearson";
 
 enum class LineKind { kAudited, kTransferred, kForecast };
@@ -38,10 +38,12 @@ struct TrustedLabels {
 
 absl::StatusOr<std::optional<Line>> AuditedLine(const Setup& setup, const Tally& tally, int slice,
                                                 const TrustedLabels& labels);
+// Of the population of the counted rows and up to `lost` more.
 absl::StatusOr<std::optional<Line>> TransferredLine(const Setup& setup, const Window& window,
-                                                    int slice);
+                                                    int slice, int64_t lost);
 
-// Widens a line about `rows` counted rows to cover up to `lost` more, whatever their losses.
+// Widens an audited line about `rows` counted rows to cover up to `lost` more, whatever their
+// losses.
 absl::Status ChargeLostRows(int64_t rows, int64_t lost, Line& line);
 
 // The corrected estimate of KL(from || to) between cell counts, or 0 if that is negative.

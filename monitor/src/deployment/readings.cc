@@ -1,21 +1,11 @@
 #include "deployment/readings.h"
 
-#include <array>
 #include <string>
 #include <utility>
 
-namespace shiftcert {
-namespace {
+#include "deployment/status.h"
 
-constexpr std::array<std::string_view, 7> kStatusNames{
-    "ok",         "over_limit",         "unproven",         "vacuous",
-    "no_overlap", "assumption_refuted", "insufficient_data"};
-
-}  // namespace
-
-std::string_view Name(WindowStatus status) { return kStatusNames[static_cast<int>(status)]; }
-
-namespace deployment {
+namespace shiftcert::deployment {
 namespace {
 
 Labels With(Labels labels, const std::string& name, std::string_view value) {
@@ -55,8 +45,9 @@ void AddSlice(const Setup& setup, const Standings& standings, int slice, Snapsho
     add("shiftcert_breaking_shift_nats", "The least KL that could carry the risk over the limit.",
         *settled.breaking_shift, labels);
   }
-  add("shiftcert_harm_alarm", "1 while labels show that the risk has been over the limit.",
-      standings.harm_alarms[slice], labels);
+  add("shiftcert_harm_alarm",
+      "1 once labels show the risk over the limit, until they show recovery.", newest.harm_alarm,
+      labels);
   add("shiftcert_transferred_refuted", "1 once labels have refuted the transferred bound.",
       newest.refuted, labels);
   add("shiftcert_window_rows", "Rows in the newest closed window.", newest.rows, labels);
@@ -102,5 +93,4 @@ Snapshot ReadingsOf(const Setup& setup, const Counters& counters, int64_t closed
   return snapshot;
 }
 
-}  // namespace deployment
-}  // namespace shiftcert
+}  // namespace shiftcert::deployment

@@ -8,7 +8,7 @@
 
 namespace shiftcert::deployment {
 
-// The series of docs/monitoring.md.
+// The series of docs/serving.md.
 Snapshot ReadingsOf(const Setup& setup, const Counters& counters, int64_t closed_windows,
                     const Standings& standings);
 

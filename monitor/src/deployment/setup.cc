@@ -4,6 +4,7 @@
 #include <absl/strings/str_format.h>
 #include <absl/strings/str_join.h>
 
+#include <array>
 #include <map>
 #include <random>
 #include <utility>
@@ -105,6 +106,18 @@ absl::StatusOr<Baseline> FitBaseline(const Setup& setup, int slice,
   return baseline;
 }
 
+uint64_t HashOf(const Setup& setup, std::span<const Prediction> reference) {
+  uint64_t hash = setup.has_confidence;
+  for (const Prediction& row : reference) {
+    const Sighting sighting = setup.Sight(row);
+    const std::array words{sighting.kind, std::bit_cast<uint64_t>(sighting.level),
+                           static_cast<uint64_t>(setup.Ticks(row.value, row.label))};
+    hash = KeyedHash({hash, static_cast<uint64_t>(setup.SliceOf(row.segment))},
+                     {reinterpret_cast<const char*>(words.data()), sizeof words});
+  }
+  return hash;
+}
+
 void CheckCount(std::string_view name, int64_t value, int64_t least, int64_t most,
                 internal::Check& check) {
   check.That(value >= least && value <= most, name,
@@ -190,6 +203,7 @@ absl::StatusOr<Setup> Setup::Create(std::span<const Prediction> reference,
     SHIFTCERT_RETURN_IF_ERROR(setup.Fault(where, row));
     return absl::InvalidArgumentError(absl::StrCat(where, " has no label"));
   }
+  setup.reference_hash = HashOf(setup, reference);
   for (int slice = 0; slice < setup.slices(); ++slice) {
     SHIFTCERT_ASSIGN_OR_RETURN(Baseline baseline, FitBaseline(setup, slice, reference, fits));
     setup.baselines.push_back(std::move(baseline));

@@ -22,6 +22,7 @@ namespace shiftcert::deployment {
 
 // Of the transferred line's delta. The bound on the shift gets the rest.
 inline constexpr double kReferenceRiskShare = 0.25;
+inline constexpr double kUnmeasuredShare = 0.1;
 
 // What the reference says about one slice. Risks are scaled to [0, 1].
 struct Baseline {
@@ -88,6 +89,7 @@ struct Setup {
   bool predicts_classes = true;
   bool has_confidence = false;
   std::vector<Baseline> baselines;
+  uint64_t reference_hash = 0;  // Of all that the baselines were computed from.
 };
 
 void CheckPlan(const AuditPlan& plan, internal::Check& check);
@@ -106,7 +108,7 @@ void Fields(auto& archive, Baseline& b) {
   archive(b.view, b.cells, b.rows, b.risk, b.risk_upper, b.risk_lower);
 }
 void Fields(auto& archive, Setup& s) {
-  archive(s.options, s.predicts_classes, s.has_confidence, s.baselines);
+  archive(s.options, s.predicts_classes, s.has_confidence, s.baselines, s.reference_hash);
 }
 
 }  // namespace shiftcert::deployment

@@ -29,7 +29,8 @@ struct State {
   std::string bookmark;
 };
 
-// What differs between two setups, or nothing.
+// Which of their inputs differs, or nothing. What was computed from those is not compared, as it
+// may vary with the version and the machine.
 std::string_view Difference(const Setup& a, const Setup& b);
 
 }  // namespace shiftcert::deployment

@@ -5,7 +5,13 @@
 
 #include "shiftcert/bounds/kl.h"
 
-namespace shiftcert::deployment {
+namespace shiftcert {
+
+std::string_view Name(WindowStatus status) {
+  return deployment::kStatusNames[static_cast<int>(status)];
+}
+
+namespace deployment {
 namespace {
 
 // So few rows that a cell may be empty by chance.
@@ -41,4 +47,5 @@ absl::StatusOr<double> BreakingShift(LossRange range, double bound, double limit
   return bounds::BinaryKl(range.ToUnit(std::min(bound, limit)), range.ToUnit(limit));
 }
 
-}  // namespace shiftcert::deployment
+}  // namespace deployment
+}  // namespace shiftcert

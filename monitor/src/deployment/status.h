@@ -2,7 +2,9 @@
 
 #include <absl/status/statusor.h>
 
+#include <array>
 #include <optional>
+#include <string_view>
 
 #include "deployment/setup.h"
 #include "deployment/window.h"
@@ -10,6 +12,11 @@
 
 // What a slice's lines say about the limit.
 namespace shiftcert::deployment {
+
+// In the order of WindowStatus.
+inline constexpr std::array<std::string_view, 7> kStatusNames{
+    "ok",         "over_limit",         "unproven",         "vacuous",
+    "no_overlap", "assumption_refuted", "insufficient_data"};
 
 WindowStatus StatusOf(const RiskReport& report, const Baseline& baseline, const Tally& tally,
                       std::optional<double> limit);

@@ -122,6 +122,7 @@ absl::Status Window::Merge(const AuditPlan& plan, const Window& other) {
   }
   for (const uint64_t hash : other.least_ids) NoteId(hash);
   ids_recur = ids_recur || other.ids_recur;
+  repeats_slipped = repeats_slipped || other.repeats_slipped;
   shift_bounds.clear();
   return absl::OkStatus();
 }

@@ -70,13 +70,19 @@ struct Window {
   std::vector<int64_t> lost;        // By slice: rows that may belong here and were not counted.
   std::vector<uint64_t> least_ids;  // Of the hashes given to NoteId, in order.
   bool ids_recur = false;           // One of its ids was met in another window.
+  // A drawn id came again after its first row had left the recent ones, so undrawn ids may have
+  // too.
+  bool repeats_slipped = false;
   // By slice. Computed when first needed, once the window has closed; not stored.
   mutable std::vector<std::optional<ShiftBound>> shift_bounds;
 };
 
 void Fields(auto& archive, Tally& t) { archive(t.rows, t.cells, t.unseen, t.labelled, t.ticks); }
 void Fields(auto& archive, DrawnRow& r) { archive(r.id, r.slice, r.value, r.ticks); }
-void Fields(auto& archive, Window& w) { archive(w.name, w.order, w.key, w.tallies, w.draws); }
+void Fields(auto& archive, Window& w) {
+  archive(w.name, w.order, w.key, w.tallies, w.draws, w.lost, w.least_ids, w.ids_recur,
+          w.repeats_slipped);
+}
 
 // Quoted and escaped, for a message.
 std::string Quoted(std::string_view text);

@@ -116,10 +116,9 @@ absl::StatusOr<Reissued> ReissueTransferred(RecordedInputs& in) {
   const deployment::Window window{.tallies = {tally}};
   std::optional<Line> line;
   for (const Setup& viewed : WithEachView(setup)) {
-    SHIFTCERT_ASSIGN_OR_RETURN(line, TransferredLine(viewed, window, 0));
+    SHIFTCERT_ASSIGN_OR_RETURN(line, TransferredLine(viewed, window, 0, LostRows(in)));
     if (std::ranges::count(in.record().assumptions, line->upper.assumptions().back()) > 0) break;
   }
-  SHIFTCERT_RETURN_IF_ERROR(ChargeLostRows(tally.rows, LostRows(in), *line));
   return Reissued{std::move(line->upper), zero_one ? std::optional(line->lower) : std::nullopt,
                   std::move(baseline), std::move(tally)};
 }

@@ -8,6 +8,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace shiftcert {
@@ -72,32 +73,21 @@ class TableReader {
   absl::Status Require(std::string_view column, std::string_view advice = "") const;
 
   // The next rows, or nothing at the end. Pass the same columns each time. One that the table
-  // lacks reads as missing.
+  // lacks reads as missing. After a failure, every call fails in the same way.
   absl::StatusOr<std::optional<TableBatch>> Next(std::span<const std::string> columns);
 
  private:
   TableReader(std::string name, std::unique_ptr<internal::RowSource> source);
 
+  absl::StatusOr<std::optional<TableBatch>> Read();
+
   std::string name_;
   std::unique_ptr<internal::RowSource> source_;
+  std::optional<std::vector<std::string>> wanted_;
+  absl::Status failure_;
 };
 
 // True for "", NA, N/A, #N/A, NaN, null and None, in any case.
 bool IsMissingCell(std::string_view text);
-
-// A whole column in memory.
-struct TableColumn {
-  std::string name;
-  // One per row, with NaN for a missing value. In a text column they are indices into
-  // `categories`.
-  std::vector<double> values;
-  bool is_text = false;
-  std::vector<std::string> categories;  // In order of first appearance.
-};
-
-// Reads the named columns, or every named column of the file if `columns` is empty. A column is
-// text if most of its first values are no numbers; otherwise a value that is no number is an error.
-absl::StatusOr<std::vector<TableColumn>> ReadColumns(const std::string& path,
-                                                     std::vector<std::string> columns = {});
 
 }  // namespace shiftcert

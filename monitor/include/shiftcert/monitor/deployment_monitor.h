@@ -51,9 +51,11 @@ class DeploymentMonitor {
   static absl::StatusOr<DeploymentMonitor> Resume(const std::filesystem::path& state,
                                                   std::span<const Prediction> reference,
                                                   const DeploymentOptions& options);
+  // The same, taking the reference and the options from the state, which must exist.
+  static absl::StatusOr<DeploymentMonitor> Load(const std::filesystem::path& state);
   // The monitor that one process would be after seeing all these replicas' rows. A window is closed
   // once every replica has closed it or a later one. Windows that a replica no longer keeps are
-  // left out, with their evidence of harm. One path simply loads that state.
+  // left out, with their evidence of harm.
   static absl::StatusOr<DeploymentMonitor> Merge(std::span<const std::filesystem::path> states);
 
   DeploymentMonitor(DeploymentMonitor&&) noexcept;
@@ -93,7 +95,8 @@ class DeploymentMonitor {
   // For a MetricsServer. Before the first window closes, the bounds are trivial.
   Snapshot Metrics() const;
 
-  // Atomic and durable. `bookmark` is saved with the rows, to say how far the caller has read.
+  // Atomic and durable. `bookmark` is saved with the rows, to say how far the caller has read. Rows
+  // since the last save are in no bound after a crash, unless they are observed again.
   absl::Status Save(const std::filesystem::path& state, std::string_view bookmark = "") const;
   // That of the state which this monitor resumed.
   const std::string& bookmark() const;

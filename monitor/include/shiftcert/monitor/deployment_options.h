@@ -78,8 +78,8 @@ struct DeploymentOptions {
   double delta = 0.05;
   // The risk that would be too much.
   std::optional<double> limit;
-  // The chance of a false harm alarm in the monitor's whole life, and likewise of a needless
-  // withdrawal. Segments share it as they share delta.
+  // The chance of a false harm alarm in the monitor's whole life, and likewise of a refutation
+  // although every transferred bound holds. Segments share it as they share delta.
   double alarm_delta = 0.05;
 
   DeploymentView view = DeploymentView::kOutput;

@@ -40,11 +40,13 @@ struct RiskReport {
   // The least KL from this window that could carry the risk from its bound to the limit.
   std::optional<double> breaking_shift;
 
-  // Labels up to this window show that the risk has been over the limit. It clears on recovery.
+  // Labels up to this window show that the risk has been over the limit. It clears once labels
+  // show recovery, with each missing one as the worst loss.
   bool harm_alarm = false;
   // Labels up to this window show that a transferred bound was too low. It never clears.
   bool refuted = false;
-  // There is no transferred line, as it is refuted or this window's own labels contradict it.
+  // There is no transferred line, as it is refuted, here or on a replica before a merge, or this
+  // window's own labels contradict it.
   bool withdrawn = false;
 
   int64_t drawn = 0;

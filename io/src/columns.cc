@@ -1,3 +1,5 @@
+#include "shiftcert/io/columns.h"
+
 #include <absl/strings/numbers.h>
 
 #include <algorithm>
