@@ -37,6 +37,7 @@ class Trainer {
                                                  .noise_multiplier = 1,
                                                  .loss = shiftcert::kZeroOneLoss,
                                                  .schedule = shiftcert::Schedule::kFixedBeforehand,
+                                                 .independent_initial_weights = true,
                                                  .batches = shiftcert::Batches::kGiven}))) {}
 
   void Step(std::string_view mode) {

@@ -96,6 +96,7 @@ Result LearnedPriorCnn(const fashion_mnist::DataSet& images) {
                                                  .prior_rows = kPriorRows,
                                                  .prior_deviation = 0.002,
                                                  .loss = shiftcert::kZeroOneLoss,
+                                                 .independent_initial_weights = true,
                                                  .candidates = kCandidates,
                                                  .seed = 1}));
   Train(optimizer, kPriorRows, {12, 64, 3e-3}, [&](const Tensor& rows) {
@@ -118,6 +119,7 @@ Result DataFreePriorHead(const fashion_mnist::DataSet& images) {
                                                 {.rows = data.train.size(),
                                                  .prior_deviation = 1.5,
                                                  .loss = shiftcert::kZeroOneLoss,
+                                                 .independent_initial_weights = true,
                                                  .kl_weight = 5,
                                                  .deviation_rate = 0.002,
                                                  .candidates = kCandidates,
@@ -137,6 +139,7 @@ Result CompressedHead(const fashion_mnist::DataSet& images) {
                                                 .spacing = 1.5,
                                                 .max_level = 3,
                                                 .loss = shiftcert::kZeroOneLoss,
+                                                .independent_initial_weights = true,
                                                 .dimensions = 1000,
                                                 .candidates = kCandidates}));
   Train(optimizer, data.train.size(), {15, 250, 0.05},

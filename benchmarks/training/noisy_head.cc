@@ -48,6 +48,7 @@ Result NoisyHead(const fashion_mnist::DataSet& images) {
            OrThrow(shiftcert::NoiseMultiplierFor({0.022, shiftcert::kZeroOneLoss, 0.1, kSteps})),
        .loss = shiftcert::kZeroOneLoss,
        .schedule = shiftcert::Schedule::kFixedBeforehand,
+       .independent_initial_weights = true,
        .clip_norm = 0.3,
        .seed = 1}));
   while (run.steps() < kSteps) {

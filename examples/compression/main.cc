@@ -20,8 +20,11 @@ int main() try {
     return model(x.index({rows})).argmax(1).ne(y.index({rows}));
   };
 
-  const shiftcert::CompressedOptions options{
-      .rows = 10000, .spacing = 0.2, .max_level = 15, .loss = shiftcert::kZeroOneLoss};
+  const shiftcert::CompressedOptions options{.rows = 10000,
+                                             .spacing = 0.2,
+                                             .max_level = 15,
+                                             .loss = shiftcert::kZeroOneLoss,
+                                             .independent_initial_weights = true};
   auto run = shiftcert::CompressedRun::Attach(*model, optimizer, options).value();
   for (int step = 0; step < 200; ++step) {
     const absl::Status status = run.Step(torch::cross_entropy_loss(model(x), y));

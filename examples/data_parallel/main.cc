@@ -35,8 +35,8 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
   // clang-format off
   const auto store = c10::make_intrusive<c10d::FileStore>(argv[1], count);
   auto run = shiftcert::NoisyRun::Attach(*model, optimizer,
-      {.rows = 20000, .batch_size = 800, .noise_multiplier = 5,
-       .loss = shiftcert::kZeroOneLoss, .schedule = shiftcert::Schedule::kFixedBeforehand,
+      {.rows = 20000, .batch_size = 800, .noise_multiplier = 5, .loss = shiftcert::kZeroOneLoss,
+       .schedule = shiftcert::Schedule::kFixedBeforehand, .independent_initial_weights = true,
        .seed = 1, .ranks = shiftcert::Ranks::OfStore(store, rank, count)});
   // clang-format on
   if (!run.ok()) return Fail(run.status());

@@ -26,6 +26,7 @@ struct Head {
                                                   .feature_norm = 1,
                                                   .weight_radius = kRadius,
                                                   .schedule = shiftcert::Schedule::kFixedBeforehand,
+                                                  .independent_initial_weights = true,
                                                   .delta = delta}))) {
     while (run.steps() < kSteps)
       OrThrow(run.Step(torch::arange(rows.size()), rows.inputs, rows.labels));

@@ -103,6 +103,7 @@ Table TrainAndDeploy(const Data& data, const Settings& settings, double delta) {
            OrThrow(shiftcert::NoiseMultiplierFor({0.03, shiftcert::kZeroOneLoss, rate, kSteps})),
        .loss = shiftcert::kZeroOneLoss,
        .schedule = shiftcert::Schedule::kFixedBeforehand,
+       .independent_initial_weights = true,
        .clip_norm = 0.3,
        .delta = delta,
        .seed = settings.seed}));

@@ -28,8 +28,8 @@ int main() {  // NOLINT(bugprone-exception-escape)
 
   // clang-format off
   auto run = shiftcert::NoisyRun::Attach(*model, optimizer,                             // 1
-      {.rows = 20000, .batch_size = 400, .noise_multiplier = 5,
-       .loss = shiftcert::kZeroOneLoss, .schedule = shiftcert::Schedule::kFixedBeforehand});
+      {.rows = 20000, .batch_size = 400, .noise_multiplier = 5, .loss = shiftcert::kZeroOneLoss,
+       .schedule = shiftcert::Schedule::kFixedBeforehand, .independent_initial_weights = true});
   if (!run.ok()) return Fail(run.status());                                             // 2
   for (int step = 0; step < 200; ++step) {
     const torch::Tensor rows = run->NextBatch();                                        // 3

@@ -18,8 +18,11 @@ int main() try {
   torch::optim::SGD optimizer(model->parameters(), 0.1);
   const auto scores = [&](const torch::Tensor& rows) { return model->forward(x.index({rows})); };
 
-  const shiftcert::PacBayesOptions options{
-      .rows = 10000, .prior_rows = 5000, .prior_deviation = 0.02, .loss = shiftcert::kZeroOneLoss};
+  const shiftcert::PacBayesOptions options{.rows = 10000,
+                                           .prior_rows = 5000,
+                                           .prior_deviation = 0.02,
+                                           .loss = shiftcert::kZeroOneLoss,
+                                           .independent_initial_weights = true};
   auto run = shiftcert::PacBayesRun::Attach(*model, optimizer, options).value();
   for (int step = 0; step < 500; ++step) {
     absl::Status status = step == 400 ? run.FixPrior() : absl::OkStatus();

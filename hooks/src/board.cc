@@ -49,6 +49,13 @@ void Board::Show(const Certificate& certificate) {
   issued_.push_back({certificate, progress_.steps});
 }
 
+void Board::Withdraw(const Claim& claim) {
+  const std::scoped_lock lock(mutex_);
+  std::erase_if(issued_,
+                [&](const Issued& old) { return old.certificate.claim().route == claim.route; });
+  if (std::ranges::count(pending_, claim) == 0) pending_.push_back(claim);
+}
+
 Snapshot Board::Read() const {
   Snapshot snapshot;
   std::unique_lock lock(mutex_);

@@ -28,6 +28,8 @@ class Board {
   void Show(const Progress& progress);
   // Replaces the last certificate of the same route, target and population.
   void Show(const Certificate& certificate);
+  // Goes back to the trivial bound for all certificates of this claim's route.
+  void Withdraw(const Claim& claim);
   Snapshot Read() const;
 
  private:

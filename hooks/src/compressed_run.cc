@@ -7,6 +7,7 @@
 #include "boundary.h"
 #include "conditions.h"
 #include "flat_weights.h"
+#include "precision.h"
 #include "run_state.h"
 #include "shiftcert/core/internal/mint.h"
 #include "shiftcert/core/internal/status_macros.h"
@@ -36,6 +37,7 @@ class CompressedState : public internal::RunState {
 
   // The gradient at the grid point moves a point that is not rounded, so that small steps add up.
   absl::Status Step(const Tensor& loss) {
+    const internal::FullPrecision full_precision;
     Tensor gradient = weights_.Gradient(loss);
     absl::Status status = DropIfNonFinite(loss, gradient);
     weights_.Descend(optimizer, WeightsAt(unrounded_),
@@ -47,6 +49,7 @@ class CompressedState : public internal::RunState {
   }
 
   absl::StatusOr<std::string> Encode() {
+    const internal::FullPrecision full_precision;
     const Tensor levels = CurrentLevels().round();
     if (levels.isnan().any().item<bool>()) return absl::OutOfRangeError("a weight is NaN");
     std::string code =
@@ -60,6 +63,7 @@ class CompressedState : public internal::RunState {
     SHIFTCERT_ASSIGN_OR_RETURN(
         const std::vector<int64_t> levels,
         internal::DecodeLevels(code, subspace_.dimensions(), options_.max_level));
+    const internal::FullPrecision full_precision;
     unrounded_ = at::tensor(levels, at::kLong).to(origin_.options());
     weights_.Write(WeightsAt(unrounded_));
     decoded_ = weights_.Read();
@@ -119,8 +123,9 @@ class CompressedState : public internal::RunState {
       return absl::FailedPreconditionError(
           "the module does not hold encoded weights; call Encode first");
     }
-    return BasisOf(std::move(method), {{"The module holds the weights that the code decodes to.",
-                                        Standing::kChecked}});
+    return BasisOf(std::move(method),
+                   {{"The module holds the weights that the code decodes to.", Standing::kChecked},
+                    {internal::kMeasuredAsDeployed, Standing::kAssumed}});
   }
 
   CompressedOptions options_;
@@ -156,6 +161,7 @@ absl::StatusOr<CompressedRun> CompressedRun::Attach(torch::nn::Module& module,
         .Delta("delta", options.delta);
     internal::CheckModule(module, check);
     internal::CheckOptimizer(module, optimizer, check);
+    internal::CheckInitialWeights(options.independent_initial_weights, check);
     SHIFTCERT_RETURN_IF_ERROR(check.status());
     return CompressedRun(std::make_unique<CompressedState>(module, optimizer, options));
   });

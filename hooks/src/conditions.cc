@@ -104,10 +104,17 @@ void CheckOptimizer(const nn::Module& module, const torch::optim::Optimizer& opt
                           " tensors outside the module; attach to a module that holds them all"));
 }
 
+void CheckInitialWeights(bool stated_independent, Check& check) {
+  check.That(stated_independent,
+             "Set independent_initial_weights if the module's weights are random or were trained "
+             "on other rows; one that has seen these rows can be certified only on held-out rows");
+}
+
 void CheckSchedule(Schedule schedule, Check& check) {
   check.That(schedule != Schedule::kUnstated,
              "schedule must be stated: Schedule::kFixedBeforehand, or kDependsOnData if the "
-             "learning rate, the batches or the stopping time react to the training rows");
+             "learning rate, the batches or the stopping time react to any loss or weight, even on "
+             "validation rows");
 }
 
 }  // namespace shiftcert::internal

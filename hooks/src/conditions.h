@@ -24,6 +24,8 @@ void CheckModule(const torch::nn::Module& module, Check& check);
 // It can step without a closure and updates nothing outside the module, and neither has trained.
 void CheckOptimizer(const torch::nn::Module& module, const torch::optim::Optimizer& optimizer,
                     Check& check);
+// A loaded model bears no trace of its training, so only the user can say.
+void CheckInitialWeights(bool stated_independent, Check& check);
 void CheckSchedule(Schedule schedule, Check& check);
 
 }  // namespace shiftcert::internal

@@ -8,6 +8,7 @@
 
 #include "boundary.h"
 #include "conditions.h"
+#include "precision.h"
 #include "run_state.h"
 #include "shiftcert/core/internal/mint.h"
 #include "shiftcert/core/internal/status_macros.h"
@@ -95,7 +96,10 @@ class ConvexState : public internal::RunState {
                live.weight_decay());
     check.That(features.dim() == 2 && features.size(0) == std::ssize(batch),
                "features must be a matrix with one line for each of the rows");
+    check.That(!internal::ProductsAreCoarse(head_.weight.device()),
+               "Coarser rounding breaks stability; set the float32 matmul precision to 'highest'");
     SHIFTCERT_RETURN_IF_ERROR(check.status());
+    const internal::FullPrecision full_precision;
     SHIFTCERT_RETURN_IF_ERROR(CheckNorms("features", features, options_.feature_norm));
 
     const at::AutoGradMode gradients_on(true);
@@ -141,6 +145,7 @@ class ConvexState : public internal::RunState {
     const Tensor outside = ~(largest <= limit * kNormTolerance);
     outside_ = outside_ | outside;
     if (!outside.is_cpu() || !outside.item<bool>()) return absl::OkStatus();
+    board->Withdraw(claim);
     return absl::OutOfRangeError(absl::StrCat("each row of ", name, " must have a norm of at most ",
                                               limit, "; got ", largest.item<double>(),
                                               ". The step was not taken"));
@@ -162,7 +167,16 @@ class ConvexState : public internal::RunState {
     if (head_.bias.defined()) squares += head_.bias.to(at::kDouble).square().sum();
     const Tensor scale = (options_.weight_radius / squares.sqrt()).clamp_max(1);
     for (const Tensor& parameter : head_.parameters()) parameter.mul_(scale);
+    internal::ForgetCastWeights();
     guard.Accept();
+  }
+
+  std::string Problem() const {
+    const bool squared = options_.objective == ConvexObjective::kSquaredError;
+    return absl::StrCat("The loss is ", squared ? "half the squared error" : "cross-entropy",
+                        " on features of norm at most ", options_.feature_norm,
+                        ", and an excess is over the best weights of norm at most ",
+                        options_.weight_radius, ".");
   }
 
   Basis Proof(std::string method) const {
@@ -170,7 +184,10 @@ class ConvexState : public internal::RunState {
                    {{"Training was projected SGD on a convex, smooth loss, at small enough rates.",
                      Standing::kChecked},
                     {kWithinNorms, outside_.item<bool>() ? Standing::kRefuted : Standing::kAssumed},
-                    {"The features do not depend on the training rows.", Standing::kAssumed}},
+                    {"The features do not depend on the training rows, and a row has the same ones "
+                     "at every visit.",
+                     Standing::kAssumed},
+                    {Problem(), Standing::kAssumed}},
                    options_.schedule);
   }
 
@@ -202,6 +219,7 @@ absl::StatusOr<ConvexRun> ConvexRun::Attach(torch::nn::LinearImpl& head,
                "The head must be float32 or float64: coarser rounding breaks stability");
     internal::CheckSchedule(options.schedule, check);
     internal::CheckOptimizer(head, optimizer, check);
+    internal::CheckInitialWeights(options.independent_initial_weights, check);
     CheckPlainSgd(head, optimizer, check);
     SHIFTCERT_RETURN_IF_ERROR(check.status());
     return ConvexRun(

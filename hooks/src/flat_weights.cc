@@ -4,6 +4,7 @@
 #include <torch/csrc/autograd/autograd.h>
 
 #include "conditions.h"
+#include "precision.h"
 
 namespace shiftcert::internal {
 namespace {
@@ -34,6 +35,7 @@ void FlatWeights::Write(const at::Tensor& weights) const {
   const at::NoGradGuard no_grad;
   const std::vector<at::Tensor> parts = Split(weights);
   for (size_t i = 0; i < parts.size(); ++i) parameters_[i].copy_(parts[i]);
+  ForgetCastWeights();
 }
 
 at::Tensor FlatWeights::Gradient(const at::Tensor& loss) const {
@@ -55,6 +57,7 @@ void FlatWeights::Descend(torch::optim::Optimizer& optimizer, const at::Tensor& 
   for (size_t i = 0; i < parts.size(); ++i)
     parameters_[i].mutable_grad() = parts[i].to(parameters_[i].dtype()).variable_data();
   optimizer.step();
+  ForgetCastWeights();
 }
 
 }  // namespace shiftcert::internal

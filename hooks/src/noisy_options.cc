@@ -43,6 +43,7 @@ absl::Status CheckNoisyRun(std::string_view function, const torch::nn::Module& m
   CheckOptions(options, check);
   CheckModule(module, check);
   CheckOptimizer(module, optimizer, check);
+  CheckInitialWeights(options.independent_initial_weights, check);
   if (ranks.alone()) return check.status();
   return ranks.Jointly([&] {
     return ranks.Meet(

@@ -87,10 +87,10 @@ class NoisyState : public internal::RunState {
     if (absl::IsFailedPrecondition(clipped.status()) && progress.steps > 0) Refute(kRowsApart);
     SHIFTCERT_RETURN_IF_ERROR(clipped.status());
     if (!clipped->untested_parameters.empty() && !options_.untested_layers_keep_rows_apart) {
-      return absl::FailedPreconditionError(absl::StrCat(
-          "no rule can test whether the layers with '",
-          absl::StrJoin(clipped->untested_parameters, "', '"),
-          "' mix rows; replace or freeze them, or declare untested_layers_keep_rows_apart"));
+      return absl::FailedPreconditionError(
+          absl::StrCat("no rule can test whether the layers with '",
+                       absl::StrJoin(clipped->untested_parameters, "', '"),
+                       "' mix rows; replace them, or declare untested_layers_keep_rows_apart"));
     }
     Add(*clipped, losses);
     return absl::OkStatus();

@@ -87,17 +87,26 @@ class PacBayesState : public internal::RunState {
                                   .AtLeast("rows_per_draw", effort.rows_per_draw, 1)
                                   .status());
 
+    // After a bad loss the same draws come again, so that a retry cannot pass by luck.
+    auto before = internal::SavedState::ForWriting();
+    randomness_.Exchange(before);
     std::vector<double> draws(effort.draws);
     for (double& draw : draws) {
       SHIFTCERT_RETURN_IF_ERROR(DrawWeights());
       const Tensor rows = at::tensor(
           randomness_.UniformRows(options_.prior_rows, options_.rows, effort.rows_per_draw),
           at::kLong);
-      SHIFTCERT_ASSIGN_OR_RETURN(const LossSummary summary, Evaluate(losses, rows));
-      draw = summary.mean();
+      const absl::StatusOr<LossSummary> summary = Evaluate(losses, rows);
+      if (!summary.ok()) {
+        auto rewound = internal::SavedState::ForReading(before.fields());
+        randomness_.Exchange(rewound);
+        return summary.status();
+      }
+      draw = summary->mean();
     }
     std::vector<Assumption> assumptions = {
-        {"Each prediction uses weights drawn from the posterior.", Standing::kAssumed}};
+        {"Each prediction uses weights drawn from the posterior.", Standing::kAssumed},
+        {internal::kMeasuredAsDeployed, Standing::kAssumed}};
     if (options_.prior_rows > 0) {
       assumptions.push_back(
           {"No step of this run trained the prior on a counted row.", Standing::kChecked});
@@ -158,6 +167,7 @@ absl::StatusOr<PacBayesRun> PacBayesRun::Attach(torch::nn::Module& module,
     check.Range("loss", options.loss).Delta("delta", options.delta);
     internal::CheckModule(module, check);
     internal::CheckOptimizer(module, optimizer, check);
+    internal::CheckInitialWeights(options.independent_initial_weights, check);
     SHIFTCERT_RETURN_IF_ERROR(check.status());
     return PacBayesRun(std::make_unique<PacBayesState>(module, optimizer, options));
   });

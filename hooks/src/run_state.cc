@@ -3,6 +3,7 @@
 #include <ATen/ATen.h>
 #include <absl/strings/str_cat.h>
 
+#include "precision.h"
 #include "shiftcert/hooks/losses.h"
 #include "shiftcert/monitor/internal/claims.h"
 
@@ -56,6 +57,7 @@ absl::Status RunState::DropIfNonFinite(const at::Tensor& loss, at::Tensor& gradi
 
 void RunState::Refute(std::string condition) {
   if (refuted_.empty()) refuted_ = std::move(condition);
+  board->Withdraw(claim);
 }
 
 Basis RunState::BasisOf(std::string method, std::vector<Assumption> assumptions,
@@ -82,6 +84,7 @@ Basis RunState::BasisOf(std::string method, std::vector<Assumption> assumptions,
 absl::StatusOr<LossSummary> RunState::Evaluate(const RowLosses& losses,
                                                const at::Tensor& rows) const {
   const at::NoGradGuard no_grad;
+  ForgetCastWeights();
   const at::Tensor values = losses(rows);
   if (values.defined() && values.numel() != rows.numel()) {
     return absl::InvalidArgumentError(

@@ -16,6 +16,9 @@
 
 namespace shiftcert::internal {
 
+inline constexpr char kMeasuredAsDeployed[] =
+    "The losses were measured as the model will predict, for instance with dropout off.";
+
 // The part of a run's state that does not depend on its kind.
 class RunState {
  public:
@@ -37,7 +40,7 @@ class RunState {
   // Records for good that a condition of the run's proof has failed.
   void Refute(std::string condition);
   // Whether that has happened, or the weights were changed from outside. Waits for the device.
-  bool Spoilt() const { return !refuted_.empty() || guard.Disturbed(); }
+  bool Spoilt() const { return !refuted_.empty() || guard.SampleDisturbed(); }
   // Proved by `method`, unless an assumption is declared or refuted, or `schedule` reads the data.
   Basis BasisOf(std::string method, std::vector<Assumption> assumptions,
                 std::optional<Schedule> schedule = {}) const;

@@ -9,8 +9,9 @@
 namespace shiftcert::internal {
 
 // Notices when something other than the run changes a module's tensors, such as a stray
-// optimizer.step(). It compares a sample of each tensor, on the tensor's own device: a guard
-// against mistakes, not against an adversary.
+// optimizer.step(). Each step compares a sample of each tensor, on the tensor's own device. A
+// sparse update can miss the sample, so Disturbed also reads all of every tensor that was frozen at
+// the start. It is a guard against mistakes, not against an adversary.
 class WeightGuard {
  public:
   explicit WeightGuard(std::vector<at::Tensor> tensors);
@@ -19,9 +20,10 @@ class WeightGuard {
   void Accept() { accepted_ = Sample(); }
   // Remembers any change since Accept.
   void Inspect();
-  // Both wait for the device.
+  // These wait for the device.
   bool Unchanged() const;  // Since Accept.
-  bool Disturbed() const { return disturbed_.item<bool>() || !Unchanged(); }
+  bool SampleDisturbed() const { return disturbed_.item<bool>() || !Unchanged(); }
+  bool Disturbed() const;
   // Goes on with other tensors, and keeps what it has noticed.
   void Watch(std::vector<at::Tensor> tensors);
   // The numbers that it compares, as they are now.
@@ -35,6 +37,8 @@ class WeightGuard {
   mutable std::vector<at::Tensor> views_;
   at::Tensor accepted_;
   at::Tensor disturbed_;
+  std::vector<at::Tensor> frozen_;
+  std::vector<double> frozen_checksums_;
 };
 
 }  // namespace shiftcert::internal

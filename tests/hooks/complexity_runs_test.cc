@@ -19,6 +19,7 @@ PacBayesRun AttachPosterior(Toy& toy, int64_t prior_rows) {
                                    .prior_rows = prior_rows,
                                    .prior_deviation = 0.5,
                                    .loss = kZeroOneLoss,
+                                   .independent_initial_weights = true,
                                    .seed = 6}));
 }
 
@@ -110,8 +111,11 @@ TEST(PacBayesRun, ALossOutsideItsRangeCostsNoDelta) {
 
 TEST(CompressedRun, TheCodeDecodesToTheCertifiedWeights) {
   for (const int64_t dimensions : {0, 8}) {
-    const CompressedOptions options{
-        .rows = Toy::kRows, .spacing = 0.5, .loss = kZeroOneLoss, .dimensions = dimensions};
+    const CompressedOptions options{.rows = Toy::kRows,
+                                    .spacing = 0.5,
+                                    .loss = kZeroOneLoss,
+                                    .independent_initial_weights = true,
+                                    .dimensions = dimensions};
     Toy toy;
     CompressedRun run = Must(CompressedRun::Attach(*toy.model, toy.optimizer, options));
     for (int step = 0; step < 150; ++step)
@@ -137,6 +141,33 @@ TEST(CompressedRun, TheCodeDecodesToTheCertifiedWeights) {
     toy.model->bias.data() += 0.01;
     EXPECT_THAT(ErrorOf(run.Certify(training, 0.01)), Mentions("Encode"));
   }
+}
+
+TEST(PacBayesRun, ARetryMeetsTheSameBadLoss) {
+  Toy toy;
+  PacBayesRun run = AttachPosterior(toy, 0);
+  const auto sometimes_too_large = [](const Tensor& rows) { return 2 * rows.lt(Toy::kRows / 4); };
+  const auto certifies = [&] { return run.Certify(sometimes_too_large, 1e-4, {2, 1}).ok(); };
+  for (int look = 0; look < 50 && certifies();) ++look;
+  for (int retry = 0; retry < 20; ++retry) EXPECT_FALSE(certifies());
+}
+
+TEST(ComplexityRuns, NeedTheWordThatTheInitialWeightsOweNothingToTheRows) {
+  Toy toy;
+  EXPECT_THAT(ErrorOf(PacBayesRun::Attach(*toy.model, toy.optimizer,
+                                          {.rows = 9, .prior_deviation = 1, .loss = kZeroOneLoss})),
+              Mentions("independent_initial_weights", "held-out"));
+  EXPECT_THAT(ErrorOf(CompressedRun::Attach(*toy.model, toy.optimizer,
+                                            {.rows = 9, .spacing = 1, .loss = kZeroOneLoss})),
+              Mentions("independent_initial_weights"));
+}
+
+TEST(PacBayesRun, NoticesASparseChangeToAFrozenTensor) {
+  Toy toy;
+  const Tensor table = toy.model->register_buffer("table", torch::zeros({100000}));
+  PacBayesRun run = AttachPosterior(toy, 0);
+  table[1] = 1;
+  EXPECT_EQ(Must(Certify(toy, run)).grade(), Grade::kEstimate);
 }
 
 }  // namespace

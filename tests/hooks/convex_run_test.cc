@@ -10,7 +10,8 @@ using torch::Tensor;
 const ConvexOptions kOptions{.rows = Toy::kRows,
                              .feature_norm = 1,
                              .weight_radius = 3,
-                             .schedule = Schedule::kFixedBeforehand};
+                             .schedule = Schedule::kFixedBeforehand,
+                             .independent_initial_weights = true};
 
 ConvexRun Attach(Toy& toy, double weight_decay, const ConvexOptions& options = kOptions) {
   static_cast<torch::optim::SGDOptions&>(toy.optimizer.param_groups()[0].options())
@@ -67,7 +68,7 @@ TEST(ConvexRun, TheBaseExcessCoversTheTruthForSquaredError) {
   torch::optim::SGD optimizer(head->parameters(), torch::optim::SGDOptions(0.5).weight_decay(0.3));
   ConvexRun run = Must(ConvexRun::Attach(
       *head, optimizer,
-      {4000, 1, 0.5, Schedule::kFixedBeforehand, ConvexObjective::kSquaredError, 1}));
+      {4000, 1, 0.5, Schedule::kFixedBeforehand, true, ConvexObjective::kSquaredError, 1}));
   const Tensor targets = torch::rand({4000});
   for (int step = 0; step < 60; ++step)
     Must(run.Step(torch::arange(4000), torch::ones({4000, 1}), targets));
@@ -99,7 +100,8 @@ TEST(ConvexRun, RefusesWhatBreaksTheProof) {
   Toy toy;
   torch::optim::SGD momentum(toy.model->parameters(), torch::optim::SGDOptions(0.1).momentum(0.9));
   EXPECT_THAT(ErrorOf(ConvexRun::Attach(*toy.model, momentum, {.rows = 5})),
-              Mentions("momentum", "feature_norm", "weight_radius", "schedule"));
+              Mentions("momentum", "feature_norm", "weight_radius", "schedule",
+                       "independent_initial_weights"));
   torch::optim::Adam adam(toy.model->parameters());
   EXPECT_THAT(ErrorOf(ConvexRun::Attach(*toy.model, adam, kOptions)), Mentions("plain SGD"));
 
@@ -110,6 +112,25 @@ TEST(ConvexRun, RefusesWhatBreaksTheProof) {
   toy.x *= 2;
   EXPECT_THAT(ErrorOf(Step(toy, run, torch::arange(5))), Mentions("features", "norm of at most 1"));
   EXPECT_EQ(run.Stability().evidence(), Evidence::kEstimated);
+}
+
+TEST(ConvexRun, ARowBeyondTheNormTakesBackTheExportedBound) {
+  Toy toy;
+  ConvexRun run = Attach(toy, 0.5);
+  for (int step = 0; step < 30; ++step) Must(Step(toy, run, torch::arange(Toy::kRows)));
+  const std::vector amounts{Misspecification::Declared(0, "none")};
+  const Certificate certificate = Must(run.Certify(amounts, 0.05)).front();
+  EXPECT_THAT(certificate.assumptions(),
+              ::testing::Contains(::testing::Field(
+                  &Assumption::text, Mentions("cross-entropy", "weights of norm at most 3"))));
+  const auto exported = [&] {
+    const Snapshot snapshot = run.metrics()();
+    return std::ranges::find(snapshot.readings, "shiftcert_excess_risk_upper_bound", &Reading::name)
+        ->value;
+  };
+  EXPECT_EQ(exported(), certificate.bound());
+  EXPECT_FALSE(run.Step(torch::arange(Toy::kRows), 2 * toy.x, toy.y).ok());
+  EXPECT_EQ(exported(), run.loss_range().width());
 }
 
 }  // namespace

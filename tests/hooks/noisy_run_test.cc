@@ -15,6 +15,7 @@ NoisyOptions Options(Batches batches = Batches::kPoisson) {
           .noise_multiplier = 2,
           .loss = kZeroOneLoss,
           .schedule = Schedule::kFixedBeforehand,
+          .independent_initial_weights = true,
           .batches = batches,
           .seed = 5};
 }
@@ -242,8 +243,8 @@ TEST(NoisyRun, AttachListsEveryUnmetCondition) {
   torch::nn::Sequential model(torch::nn::Linear(2, 2), torch::nn::BatchNorm1d(2));
   EXPECT_THAT(
       ErrorOf(NoisyRun::Attach(*model, toy.optimizer, {.rows = 10, .batch_size = 5, .delta = 2})),
-      Mentions("noise_multiplier", "loss must", "delta must", "schedule", "Layer '1'",
-               "outside the module"));
+      Mentions("noise_multiplier", "loss must", "delta must", "schedule",
+               "independent_initial_weights", "Layer '1'", "outside the module"));
 }
 
 TEST(NoisyRun, ResumingGivesTheUnbrokenRunAndSpentDeltaStaysSpent) {

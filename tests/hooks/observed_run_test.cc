@@ -71,6 +71,7 @@ TEST(TrainingMetrics, ARealPrometheusReadsTheBoundOfARun) {
                                         .noise_multiplier = 4,
                                         .loss = kZeroOneLoss,
                                         .schedule = Schedule::kFixedBeforehand,
+                                        .independent_initial_weights = true,
                                         .seed = 7}));
   const MetricsServer server = Must(MetricsServer::Start(run.metrics(), {.port = 0}));
   const Prometheus prometheus(server.port());

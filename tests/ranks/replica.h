@@ -33,6 +33,7 @@ struct Replica : Toy {
                           .noise_multiplier = 2,
                           .loss = kZeroOneLoss,
                           .schedule = Schedule::kFixedBeforehand,
+                          .independent_initial_weights = true,
                           .seed = 5};
   int rank = 0;
   std::optional<NoisyRun> run;

@@ -162,5 +162,16 @@ TEST(CertifyOccam, NoErrorsGiveTheClosedForm) {
   EXPECT_NEAR(risk.bound(), 1 - std::pow(std::exp2(-80) * 0.025, 0.001), 1e-9);
 }
 
+TEST(CarryAcrossShift, TakesAShiftMeasuredOnTheModelsOwnView) {
+  DeltaLedger ledger = Ledger();
+  const Certificate risk = Must(CertifyHoldout(Errors(0, 100), ledger, 0.05));
+  const double source = 1 - std::pow(0.05, 0.01);
+  const double kl = source * std::log(source / 0.2) + (1 - source) * std::log((1 - source) / 0.8);
+  const Certificate carried =
+      Must(CarryAcrossShift(risk, KlTrainDeployGivenModel::Declared(kl, "exact")));
+  EXPECT_NEAR(carried.bound(), 0.2, 1e-8);
+  EXPECT_EQ(carried.grade(), Grade::kConditional);
+}
+
 }  // namespace
 }  // namespace shiftcert::test

@@ -9,6 +9,7 @@
 #include <bit>
 #include <cmath>
 
+#include "precision.h"
 #include "shiftcert/core/internal/status_macros.h"
 
 namespace shiftcert::internal {
@@ -60,12 +61,18 @@ ClippedSum Clip(std::vector<std::optional<RowGradient>> gradients, const Tensor&
                 const Clipping& clipping) {
   ClippedSum result;
   Tensor squares = Promote(at::zeros_like(losses));
+  Tensor doubt;
   for (const auto& gradient : gradients) {
-    if (gradient) squares = squares + gradient->SquaredNorms();
+    if (!gradient) continue;
+    const SquaredNorms more = gradient->Norms();
+    squares = squares + more.value;
+    if (more.doubt.defined()) doubt = doubt.defined() ? doubt + more.doubt : more.doubt;
   }
-  result.norms = squares.sqrt_().div_(clipping.loss_scale);
-  result.kept = (result.norms + losses * 0).isfinite();
-  const Tensor weights = (clipping.clip_norm * kClipMargin / result.norms)
+  result.norms = squares.sqrt().div_(clipping.loss_scale);
+  const Tensor largest =
+      doubt.defined() ? (squares + doubt).sqrt_().div_(clipping.loss_scale) : result.norms;
+  result.kept = (largest + losses * 0).isfinite();
+  const Tensor weights = (clipping.clip_norm * kClipMargin / largest)
                              .clamp_max_(1)
                              .mul_(clipping.scale / clipping.loss_scale)
                              .masked_fill_(~result.kept, 0);
@@ -149,6 +156,11 @@ absl::StatusOr<ClippedSum> RowGradientEngine::Run(const Tensor& losses, const Cl
     return absl::InvalidArgumentError(
         absl::StrCat("'", name, "' was frozen when attached; unfreeze it before attaching"));
   }
+  if (ProductsAreCoarse(losses.device())) {
+    return absl::InvalidArgumentError(
+        "clipping needs true float32 products; set the float32 matmul precision to 'highest'");
+  }
+  const FullPrecision full_precision;
   const at::NoGradGuard no_grad;
   GraphSurvey survey = SurveyGraph(losses);
   if (!survey.batch_statistic.empty()) {

@@ -28,8 +28,9 @@ at::Tensor Gram(const at::Tensor& a, const at::Tensor& b) {
   return at::bmm(a, b.transpose(1, 2));
 }
 
-at::Tensor InnerProducts(const Piece& a, const Piece& b) {
-  return Gram(a.right, b.right).mul_(Gram(a.left, b.left)).sum({1, 2});
+// The inner products between the terms, one for each position, that two pieces are sums of.
+at::Tensor TermProducts(const Piece& a, const Piece& b) {
+  return Gram(a.right, b.right).mul_(Gram(a.left, b.left));
 }
 
 }  // namespace
@@ -55,20 +56,28 @@ at::Tensor RowGradient::Whole(const Piece& piece) const {
       .flatten(1);
 }
 
-at::Tensor RowGradient::SquaredNorms() const {
+SquaredNorms RowGradient::Norms() const {
   const Piece& first = pieces_[0];
-  if (first.whole.defined()) return SquaredRowNorms(first.whole);
+  if (first.whole.defined()) return {SquaredRowNorms(first.whole)};
   if (pieces_.size() == 1 && first.right.size(1) == 1) {
     const at::Tensor norms = SquaredRowNorms(first.right);
-    return IsOneHot(first.left) ? norms : norms.mul_(SquaredRowNorms(first.left));
+    return {IsOneHot(first.left) ? norms : norms.mul_(SquaredRowNorms(first.left))};
   }
-  at::Tensor sum = InnerProducts(first, first);
-  for (size_t a = 1; a < pieces_.size(); ++a) {
-    sum += InnerProducts(pieces_[a], pieces_[a]);
-    for (size_t b = 0; b < a; ++b) sum.add_(InnerProducts(pieces_[a], pieces_[b]), 2);
+  at::Tensor sum = at::zeros({first.right.size(0)}, first.right.options());
+  at::Tensor term_norms = at::zeros_like(sum);
+  int64_t length = 0;
+  for (size_t a = 0; a < pieces_.size(); ++a) {
+    const Piece& piece = pieces_[a];
+    const at::Tensor own = TermProducts(piece, piece);
+    sum += own.sum({1, 2});
+    term_norms += own.diagonal(0, 1, 2).sqrt().sum(1);
+    for (size_t b = 0; b < a; ++b) sum.add_(TermProducts(piece, pieces_[b]).sum({1, 2}), 2);
+    length = std::max(length, piece.right.size(2) + (IsOneHot(piece.left) ? 0 : shape_[0]));
   }
+  // An inner product of n numbers errs by at most n roundings of the product of the two norms.
+  const double rounding = sum.scalar_type() == at::kDouble ? 0x1p-53 : 0x1p-24;
   // Cancellation can leave a small negative number; -inf must stay non-finite.
-  return sum.abs_();
+  return {sum.abs_(), term_norms.square_().mul_(rounding * static_cast<double>(length))};
 }
 
 void RowGradient::KeepRows(const at::Tensor& keep) {

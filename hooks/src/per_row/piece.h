@@ -17,13 +17,19 @@ struct Piece {
 // Whether T x T Gram matrices give a norm more cheaply than the P x Q gradient itself.
 inline bool GramIsCheaper(int64_t t, int64_t p, int64_t q) { return t * (p + q) < p * q; }
 
+struct SquaredNorms {
+  at::Tensor value;
+  // The most that cancellation can have hidden from each; undefined if none can occur.
+  at::Tensor doubt;
+};
+
 // The gradient of one parameter for each row of a batch.
 class RowGradient {
  public:
   // A parameter that is used several times has several pieces, which add up before any squaring.
   RowGradient(std::vector<Piece> pieces, at::IntArrayRef parameter_shape);
 
-  at::Tensor SquaredNorms() const;
+  SquaredNorms Norms() const;
   // Clears the rows where `keep` is false; a weight of zero would not clear a NaN.
   void KeepRows(const at::Tensor& keep);
   // The sum over rows of weights[i] times row i's gradient, in the parameter's shape.

@@ -51,8 +51,12 @@ LayoutFinding FindLayout(const at::Tensor& plain, const at::Tensor& tagged, cons
   finding.conclusive = matches <= 1 && size > 0;
   if (matches > 0) return finding;
 
-  at::Tensor misfit = probe.abs() + base.abs();
-  for (const double tag : kTags) misfit = at::minimum(misfit, (probe - base * tag).abs_());
+  // All of a position's numbers must scale by the same tag.
+  const auto by_position = [&](const at::Tensor& tensor) {
+    return at::linalg_vector_norm(tensor.reshape({positions, -1}), 2, {1});
+  };
+  at::Tensor misfit = by_position(probe) + by_position(base);
+  for (const double tag : kTags) misfit = at::minimum(misfit, by_position(probe - base * tag));
   finding.mixes_rows = Norm(misfit) > tolerance;
   return finding;
 }

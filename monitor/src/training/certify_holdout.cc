@@ -3,6 +3,7 @@
 #include "shiftcert/bounds/holdout.h"
 #include "shiftcert/bounds/kl.h"
 #include "shiftcert/core/internal/checks.h"
+#include "shiftcert/core/internal/mint.h"
 #include "shiftcert/core/internal/status_macros.h"
 #include "shiftcert/monitor/certify.h"
 #include "shiftcert/monitor/internal/claims.h"
@@ -25,9 +26,13 @@ absl::StatusOr<Certificate> CertifyHoldout(const LossSummary& held_out, DeltaLed
           ? bounds::ClopperPearsonUpper(static_cast<int64_t>(held_out.sum()), rows, each)
           : bounds::ChernoffKlUpper(loss.ToUnit(held_out.mean()), rows, each));
   SHIFTCERT_RETURN_IF_ERROR(ledger.Spend(delta, "hold-out bound"));
-  return internal::ForIndependentRows(internal::HoldoutClaim(loss))
-      .Assume("The model never saw the held-out rows.", Standing::kAssumed)
-      .Fact("rows", static_cast<double>(rows))
+  auto builder = internal::ForIndependentRows(internal::HoldoutClaim(loss));
+  builder.Assume("The model never saw the held-out rows.", Standing::kAssumed);
+  if (candidates > 1) {
+    builder.Assume("The candidates, and their number, were fixed without the held-out rows.",
+                   Standing::kAssumed);
+  }
+  return builder.Fact("rows", static_cast<double>(rows))
       .Fact(held_out.counts_errors() ? "errors" : "loss_sum", held_out.sum())
       .Fact("candidates", static_cast<double>(candidates))
       .Spent("delta", delta)
@@ -55,6 +60,12 @@ absl::StatusOr<Certificate> CarryAcrossShift(const Certificate& risk, const KlTr
       .Use(shift)
       .RaiseTo("shift", claim.loss.FromUnit(carried))
       .Build();
+}
+
+absl::StatusOr<Certificate> CarryAcrossShift(const Certificate& risk,
+                                             const KlTrainDeployGivenModel& shift) {
+  // The step uses the divergence as a fact about two laws, however that fact was learned.
+  return CarryAcrossShift(risk, internal::Mint::From<KlTrainDeploy>(shift.value(), shift.basis()));
 }
 
 }  // namespace shiftcert

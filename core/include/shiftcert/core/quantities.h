@@ -19,6 +19,9 @@ struct PerRow {
 struct KlTrainDeployKind : Scalar {
   static constexpr std::string_view kName = "kl_train_deploy";
 };
+struct KlTrainDeployGivenModelKind : Scalar {
+  static constexpr std::string_view kName = "kl_train_deploy_given_model";
+};
 struct KlDeployTrainKind : Scalar {
   static constexpr std::string_view kName = "kl_deploy_train";
 };
@@ -54,6 +57,9 @@ struct LipschitzKind : Scalar {
 
 // KL(train || deploy) between the laws of whole rows: the paper's gamma.
 using KlTrainDeploy = Quantity<internal::KlTrainDeployKind>;
+// The same, measured on a view that depends on the trained model. It carries that model's risk
+// across the shift, but Theorems 5, 8 and 9 need a shift that owes nothing to the training set.
+using KlTrainDeployGivenModel = Quantity<internal::KlTrainDeployGivenModelKind>;
 // KL(deploy || train). No theorem of the paper accepts it.
 using KlDeployTrain = Quantity<internal::KlDeployTrainKind>;
 // The Renyi divergence of order 2, D_2(train || deploy), between the laws of whole rows.

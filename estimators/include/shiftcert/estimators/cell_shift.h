@@ -24,9 +24,6 @@ struct CellKlTrainDeployKind : Scalar {
 struct CellRenyi2TrainDeployKind : Scalar {
   static constexpr std::string_view kName = "cell_renyi2_train_deploy";
 };
-struct KlTrainDeployGivenModelKind : Scalar {
-  static constexpr std::string_view kName = "kl_train_deploy_given_model";
-};
 
 template <class Shift>
 concept ShiftOfCells = std::same_as<Shift, Quantity<CellKlTrainDeployKind>> ||
@@ -39,11 +36,6 @@ namespace shiftcert::estimators {
 // Divergences between the laws of cells. No theorem takes them: rows may differ by far more.
 using CellKlTrainDeploy = Quantity<shiftcert::internal::CellKlTrainDeployKind>;
 using CellRenyi2TrainDeploy = Quantity<shiftcert::internal::CellRenyi2TrainDeployKind>;
-
-// KL(train || deploy) between whole rows, as declared for one trained model. It carries that
-// model's risk across the shift. It is no KlTrainDeploy, because Theorems 5, 8 and 9 need a shift
-// that does not depend on the training set.
-using KlTrainDeployGivenModel = Quantity<shiftcert::internal::KlTrainDeployGivenModelKind>;
 
 // CellDivergenceUpper, for `Shift` one of the two Cell types above. Its evidence is kConfident.
 template <shiftcert::internal::ShiftOfCells Shift>

@@ -13,16 +13,18 @@ struct CompressedOptions {
   double spacing = 0;     // Each coordinate is a whole multiple of this,
   int64_t max_level = 7;  // and at most this many of them away from the initial weights.
   LossRange loss;         // Of the loss to certify, which need not be the one that trains.
+  // Required: your word that the weights, as attached, owe nothing to the counted rows.
+  bool independent_initial_weights = false;
 
   // The size of a random subspace to train in; 0 gives each trainable weight its own coordinate.
   int64_t dimensions = 0;
   uint64_t subspace_seed = 0;
-  int64_t candidates = 1;  // Settings tried on the training rows; paid for in every result.
+  int64_t candidates = 1;  // Settings that you listed beforehand, to keep the best one.
   double delta = 0.05;     // For all of the run's certificates together.
 };
 
 // Confines the trainable weights to a grid around their initial values, so that a short code holds
-// all that training has taught them. The initial weights must not depend on the training rows.
+// all that training has taught them. Attach before any training on these rows.
 class CompressedRun : public TrainingRun {
  public:
   // Lists every unmet condition at once.
@@ -31,7 +33,7 @@ class CompressedRun : public TrainingRun {
                                               const CompressedOptions& options);
 
   // Takes the place of backward() and optimizer.step(), and leaves grid weights in the module.
-  // Optional: weights trained in any other way can be encoded too.
+  // Optional: once attached, you may train in any other way and then Encode.
   absl::Status Step(const torch::Tensor& loss);
 
   // Moves the module's weights to the nearest grid point, and returns its code.

@@ -20,6 +20,8 @@ struct ConvexOptions {
   double feature_norm = 0;   // No row's features, seen or unseen, have a larger norm.
   double weight_radius = 0;  // Each step projects the weights and bias back within this norm.
   Schedule schedule = Schedule::kUnstated;
+  // Required: your word that the weights, as attached, owe nothing to the counted rows.
+  bool independent_initial_weights = false;
 
   ConvexObjective objective = ConvexObjective::kCrossEntropy;
   double target_norm = 0;

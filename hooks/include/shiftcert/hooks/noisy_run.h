@@ -21,6 +21,8 @@ struct NoisyOptions {
   double noise_multiplier = 0;
   LossRange loss;  // Of the loss to certify, which need not be the one that trains.
   Schedule schedule = Schedule::kUnstated;
+  // Required: your word that the weights, as attached, owe nothing to the counted rows.
+  bool independent_initial_weights = false;
 
   double clip_norm = 1;
   Batches batches = Batches::kPoisson;

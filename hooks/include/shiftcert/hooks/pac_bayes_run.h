@@ -13,11 +13,13 @@ struct PacBayesOptions {
   int64_t prior_rows = 0;
   double prior_deviation = 0;  // Of each weight.
   LossRange loss;              // Of the loss to certify, which need not be the one that trains.
+  // Required: your word that the weights, as attached, owe nothing to the counted rows.
+  bool independent_initial_weights = false;
 
   // Step minimises loss + kl_weight * KL(posterior || prior) / counted rows.
   double kl_weight = 2;
   double deviation_rate = 0.01;  // Adam's rate for the logarithms of the posterior's deviations.
-  int64_t candidates = 1;        // Settings tried on the counted rows; paid for from delta.
+  int64_t candidates = 1;        // Settings that you listed beforehand, to keep the best one.
   double delta = 0.05;           // For all of the run's certificates together.
   std::optional<uint64_t> seed;
 };
@@ -40,8 +42,9 @@ class PacBayesRun : public TrainingRun {
   // FixPrior it trains the prior and refuses counted rows. Afterwards it trains the posterior, and
   // leaves a fresh draw in the module.
   absl::Status Step(const torch::Tensor& rows, const torch::Tensor& loss);
-  // Centres the prior on the current weights. Until the next Step or Certify, which centres the
-  // posterior on the weights it finds, you may train in any way on any rows.
+  // Centres the prior on the current weights. You may then train in any way on any rows, until the
+  // next Step, DrawWeights or Certify centres the posterior on the weights that it finds. Training
+  // of your own after that is overwritten.
   absl::Status FixPrior();
 
   // Each call is a look. It evaluates draws * rows_per_draw rows.

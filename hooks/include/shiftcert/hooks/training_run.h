@@ -22,13 +22,13 @@ class RunState;
 enum class Schedule {
   kUnstated,
   kFixedBeforehand,
-  kDependsOnData,  // A plateau scheduler or early stopping. The result is then an estimate.
+  kDependsOnData,  // Early stopping, on any rows, or a plateau scheduler: gives an estimate.
 };
 
 // Returns the loss to certify for each of the given rows, under the module's current weights.
 using RowLosses = std::function<torch::Tensor(const torch::Tensor& rows)>;
 
-// What every attached run can do. The module and the optimizer must outlive it. No call throws.
+// What every attached run can do. The module and the optimizer must outlive it.
 // Use a run from one thread; the source that metrics() returns may be called from any.
 class TrainingRun {
  public:
@@ -41,7 +41,9 @@ class TrainingRun {
   DeltaLedger& ledger();
 
   // The risk of the current weights, which must never have seen these rows. Each call is a look.
-  // If they were picked from several `candidates` on these rows, as by early stopping, say so.
+  // If these rows pick them from a list that was fixed without these rows, `candidates` is its
+  // whole length: for early stopping, the most checkpoints that there could have been. Measure a
+  // PacBayesRun with one draw for all rows, or with a draw for each row; never with one per batch.
   absl::StatusOr<Certificate> CertifyHoldout(const LossSummary& held_out, double delta,
                                              int64_t candidates = 1);
   // The same from one loss for each of `rows`, and the only form for several ranks. Each passes its

@@ -16,13 +16,15 @@
 // it fails. Without a `shift`, the result is about the population that the rows came from.
 namespace shiftcert {
 
-// The risk of weights that never saw the `held_out` rows. If they are the best of several
-// `candidates` on those rows, that choice is paid for from delta.
+// The risk of weights that never saw the `held_out` rows. If they are the best on those rows of a
+// list of `candidates` that was fixed beforehand, that choice is paid for from delta.
 absl::StatusOr<Certificate> CertifyHoldout(const LossSummary& held_out, DeltaLedger& ledger,
                                            double delta, int64_t candidates = 1);
 
 // Carries a bound on the risk in the training population over to deployment.
 absl::StatusOr<Certificate> CarryAcrossShift(const Certificate& risk, const KlTrainDeploy& shift);
+absl::StatusOr<Certificate> CarryAcrossShift(const Certificate& risk,
+                                             const KlTrainDeployGivenModel& shift);
 
 // Theorem 5: the algorithm's gap, on average over training sets. It says nothing of one run.
 absl::StatusOr<Certificate> CertifyExpectedGap(const RowInformation& information, LossRange loss,
