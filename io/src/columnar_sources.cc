@@ -1,9 +1,13 @@
 // JSON Lines and Parquet: the formats that Arrow hands over as arrays.
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/escaping.h>
+#include <absl/strings/match.h>
+#include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
 #include <arrow/array.h>
 #include <arrow/compute/cast.h>
+#include <arrow/extension_type.h>
 #include <arrow/json/parser.h>
 #include <arrow/record_batch.h>
 #include <parquet/arrow/reader.h>
@@ -11,7 +15,10 @@
 #include <parquet/properties.h>
 
 #include <algorithm>
+#include <cmath>
+#include <deque>
 #include <numeric>
+#include <optional>
 #include <utility>
 
 #include "arrow_status.h"
@@ -23,11 +30,38 @@ namespace {
 
 using ArrayPtr = std::shared_ptr<arrow::Array>;
 
+// Arrow writes 12345678901.0 with an exponent, and a data frame stores ids so if one is missing.
+// From 2^53 on the exponent stays: the digits are no longer the id's, and could be another's.
+std::optional<std::string> WholeNumber(std::string_view text) {
+  double value = 0;
+  if (!absl::StrContains(text, "e+") || !absl::SimpleAtod(text, &value)) return std::nullopt;
+  if (!(std::abs(value) < 0x1p53) || value != std::floor(value)) return std::nullopt;
+  return absl::StrCat(static_cast<int64_t>(value));
+}
+
+std::string Uuid(std::string_view bytes) {
+  std::string text = absl::BytesToHexString(bytes);
+  for (const size_t at : {8, 13, 18, 23}) text.insert(at, "-");
+  return text;
+}
+
 // A null `array` stands for a column that the table lacks.
 absl::Status AddColumn(ArrayPtr array, Cells& cells) {
   const std::string& name = cells.names[cells.columns.size()];
   std::vector<std::string_view>& text = cells.columns.emplace_back(cells.row_numbers.size());
   if (!array) return absl::OkStatus();
+  const auto respelled = std::make_shared<std::deque<std::string>>();
+  cells.owners.push_back(respelled);
+  if (array->type_id() == arrow::Type::EXTENSION) {
+    array = static_cast<const arrow::ExtensionArray&>(*array).storage();
+  }
+  if (array->type_id() == arrow::Type::FIXED_SIZE_BINARY && array->type()->byte_width() == 16) {
+    const auto& ids = static_cast<const arrow::FixedSizeBinaryArray&>(*array);
+    for (int64_t row = 0; row < ids.length(); ++row) {
+      if (ids.IsValid(row)) text[row] = respelled->emplace_back(Uuid(ids.GetView(row)));
+    }
+    return absl::OkStatus();
+  }
   if (array->type_id() == arrow::Type::TIMESTAMP) {
     // The values are UTC whatever the zone, and printing a zone would need its database.
     const auto unit = static_cast<const arrow::TimestampType&>(*array->type()).unit();
@@ -42,6 +76,8 @@ absl::Status AddColumn(ArrayPtr array, Cells& cells) {
   const auto& strings = static_cast<const arrow::StringArray&>(**cast);
   for (int64_t row = 0; row < strings.length(); ++row) {
     if (strings.IsValid(row)) text[row] = absl::StripAsciiWhitespace(strings.GetView(row));
+    if (array->type_id() != arrow::Type::DOUBLE) continue;
+    if (auto whole = WholeNumber(text[row])) text[row] = respelled->emplace_back(*std::move(whole));
   }
   cells.owners.push_back(*cast);
   return absl::OkStatus();
@@ -166,6 +202,9 @@ class ParquetSource final : public RowSource {
     parquet::ArrowReaderProperties converting;
     converting.set_pre_buffer(false);
     converting.set_batch_size(8'192);
+    reading.set_page_checksum_verification(true);
+    // Spark's times, which in nanoseconds would wrap round outside the years 1678 to 2261.
+    converting.set_coerce_int96_timestamp_unit(arrow::TimeUnit::MICRO);
     parquet::arrow::FileReaderBuilder builder;
     SHIFTCERT_RETURN_IF_ERROR(FromArrow(bytes_->name(), builder.Open(file, reading)));
     SHIFTCERT_ASSIGN_OR_RETURN(file_,

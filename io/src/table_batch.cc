@@ -54,7 +54,11 @@ std::optional<double> ParseTime(std::string_view text, size_t& format) {
     // Seconds, or a finer unit, from 1973 on. Smaller numbers are likely a spreadsheet's days.
     if (number < 1e8 || number >= 1e20) return std::nullopt;
     while (number >= 1e11) number /= 1000;
-    return number;
+    // 202402010830 and 20240201083000 would pass for milliseconds, in 1976 and 2611.
+    const bool like_a_date = (text.size() == 12 || text.size() == 14) &&
+                             (text.starts_with("19") || text.starts_with("20")) &&
+                             std::ranges::all_of(text, absl::ascii_isdigit);
+    return like_a_date ? std::nullopt : std::optional(number);
   }
   static const auto& formats = *new std::vector<std::string>(TimeFormats());
   for (size_t tried = 0; tried < formats.size(); ++tried, format = (format + 1) % formats.size()) {

@@ -1,16 +1,20 @@
 # Alerts for a deployment monitor. Only evidence of harm, or a monitor that has gone blind, pages.
+# One failed scrape ends a series at once. last_over_time keeps that from passing for a recovery.
 groups:
   - name: shiftcert
     rules:
       - alert: ShiftcertHarm
-        expr: shiftcert_harm_alarm == 1
+        expr: last_over_time(shiftcert_harm_alarm[10m]) == 1
         labels: {severity: page}
         annotations:
-          summary: Audited labels show that the model's risk is over its limit.
+          summary: Labels have shown the model's risk to be over its limit, and no recovery since.
 
+      # A target that has had a monitor and now shows none, until it does or is no longer a target.
       - alert: ShiftcertMonitorDown
         expr: |
-          (up == 0 and on (job, instance) max_over_time(shiftcert_windows_total[1d]))
+          (up and on (job, instance)
+             (max_over_time(shiftcert_windows_total[1d]) or ALERTS{alertname="ShiftcertMonitorDown"})
+           unless on (job, instance) shiftcert_windows_total)
           or absent(shiftcert_windows_total)
         for: 5m
         labels: {severity: page}
@@ -36,15 +40,16 @@ groups:
           summary: The monitor cannot save its state or read a followed file. See its log.
 
       - alert: ShiftcertTransferredRefuted
-        expr: shiftcert_transferred_refuted == 1
+        expr: last_over_time(shiftcert_transferred_refuted[10m]) == 1
         labels: {severity: ticket}
         annotations:
           summary: Labels refuted the label-free bound. Start a monitor with a fresh reference.
 
       - alert: ShiftcertRiskNotShownWithinLimit
         expr: |
-          max without (basis, status) (shiftcert_window_status{status="ok", segment=""}) == 0
-          and on (job, instance) shiftcert_windows_total > 0
+          max without (basis, status)
+            (last_over_time(shiftcert_window_status{status="ok", segment=""}[10m])) == 0
+          and on (job, instance) last_over_time(shiftcert_windows_total[10m]) > 0
         for: 6h
         labels: {severity: ticket}
         annotations:
@@ -63,7 +68,8 @@ groups:
         expr: |
           increase(shiftcert_refused_rows_total[30m]) > 0
           or increase(shiftcert_unreadable_lines_total[30m]) > 0
+          or increase(shiftcert_refused_bodies_total[30m]) > 0
         for: 10m
         labels: {severity: ticket}
         annotations:
-          summary: Rows are late, repeated or unreadable, and count as the worst loss.
+          summary: Rows are being refused. Each counts as the worst loss, unless its whole body was.

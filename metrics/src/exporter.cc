@@ -10,6 +10,8 @@
 
 #include <cerrno>
 #include <exception>
+#include <functional>
+#include <future>
 
 #include "families.h"
 #include "shiftcert/core/internal/checks.h"
@@ -25,7 +27,8 @@ class Collector : public prometheus::Collectable {
 
   std::vector<prometheus::MetricFamily> Collect() const override {
     try {
-      return internal::ToFamilies(source_());
+      // CivetWeb's threads may have stacks of only 100 kB, too little for somebody else's code.
+      return internal::ToFamilies(std::async(std::launch::async, std::cref(source_)).get());
     } catch (...) {
       return {};  // An exception would end the host from the server's thread.
     }

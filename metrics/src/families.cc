@@ -2,6 +2,7 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_format.h>
+#include <absl/strings/str_replace.h>
 
 #include <map>
 #include <string_view>
@@ -14,6 +15,8 @@ constexpr size_t kMaxSeriesPerMetric = 1000;
 std::string Identifier(std::string_view text) {
   std::string name = text.empty() || absl::ascii_isdigit(text[0]) ? "_" : "";
   for (const char letter : text) name += absl::ascii_isalnum(letter) ? letter : '_';
+  // Prometheus keeps names that start with two underscores, such as __name__, for itself.
+  while (name.starts_with("__")) name.erase(0, 1);
   return name;
 }
 
@@ -35,7 +38,7 @@ size_t CharacterLength(std::string_view text) {
 }
 
 // Stray bytes are spelled out, not replaced, so that different values stay different.
-std::string LabelValue(std::string_view text) {
+std::string AsUtf8(std::string_view text) {
   std::string value;
   while (!text.empty()) {
     const size_t length = CharacterLength(text);
@@ -53,8 +56,11 @@ struct Metric {
 
 prometheus::MetricFamily ToFamily(const std::string& name, const Metric& metric) {
   using prometheus::MetricType;
+  // prometheus-cpp escapes label values, but writes help as it is.
+  const std::string help =
+      absl::StrReplaceAll(AsUtf8(metric.help), {{"\\", "\\\\"}, {"\n", "\\n"}});
   prometheus::MetricFamily family{
-      name, metric.help, name.ends_with("_total") ? MetricType::Counter : MetricType::Gauge};
+      name, help, name.ends_with("_total") ? MetricType::Counter : MetricType::Gauge};
   for (const auto& [labels, value] : metric.series) {
     prometheus::ClientMetric& sample = family.metric.emplace_back();
     for (const auto& [label, text] : labels) sample.label.push_back({label, text});
@@ -72,7 +78,10 @@ std::vector<prometheus::MetricFamily> ToFamilies(const Snapshot& snapshot) {
     Metric& metric = metrics[Identifier(reading.name)];
     metric.help = reading.help;
     Labels labels;
-    for (const auto& [name, value] : reading.labels) labels[Identifier(name)] = LabelValue(value);
+    for (const auto& [name, value] : reading.labels) {
+      // To Prometheus an empty label is no label, so the series could repeat another.
+      if (!value.empty()) labels[Identifier(name)] = AsUtf8(value);
+    }
     const bool kept = metric.series.size() < kMaxSeriesPerMetric &&
                       metric.series.emplace(std::move(labels), reading.value).second;
     if (!kept) ++dropped;

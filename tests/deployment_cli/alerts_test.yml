@@ -63,6 +63,42 @@ tests:
         eval_time: 25m
         exp_samples: [{labels: '{alertname="ShiftcertMonitorDown"}', value: 1}]
 
+  - name: a failed scrape is no recovery
+    interval: 1m
+    input_series:
+      - {series: shiftcert_windows_total, values: 1x200 stale 1x200}
+      - {series: shiftcert_harm_alarm, values: 1x200 stale 1x200}
+      - {series: 'shiftcert_window_status{status="ok"}', values: 0x200 stale 0x200}
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 201m
+        exp_samples: [{labels: '{alertname="ShiftcertHarm"}', value: 1}]
+      - expr: count(ALERTS{alertstate="firing",alertname="ShiftcertRiskNotShownWithinLimit"})
+        eval_time: 370m
+        exp_samples: [{labels: '{}', value: 1}]
+
+  - name: a replica that answers without its monitor pages for as long as it does
+    interval: 4m
+    input_series:
+      - {series: 'shiftcert_windows_total{instance="a"}', values: 1 1 stale _x400 1x5}
+      - {series: 'up{instance="a"}', values: 1x410}
+      - {series: 'shiftcert_windows_total{instance="b"}', values: 1x410}
+    promql_expr_test:
+      - expr: count by (alertname, instance) (ALERTS{alertstate="firing"})
+        eval_time: 26h
+        exp_samples: [{labels: '{alertname="ShiftcertMonitorDown",instance="a"}', value: 1}]
+      - {expr: ALERTS, eval_time: 27h, exp_samples: []}
+
+  - name: refused bodies open a ticket
+    interval: 1m
+    input_series:
+      - {series: shiftcert_windows_total, values: 1x20}
+      - {series: shiftcert_refused_bodies_total, values: 0 1x19}
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 15m
+        exp_samples: [{labels: '{alertname="ShiftcertRowsLost"}', value: 1}]
+
   - name: lasting faults
     interval: 1m
     input_series:

@@ -86,6 +86,49 @@ TEST(TableReader, ReadsGzipAndParquetAndNoticesDamage) {
   EXPECT_THAT(batch.Text(1), ElementsAre("true", "false"));
 }
 
+// Three row groups of one row, written by pyarrow with page checksums. The middle row is null.
+TEST(TableReader, ReadsParquetsTypesAsTheirText) {
+  const std::string bytes = test::Contents(test::SourcePath("tests/data/column_types.parquet"));
+  const auto text = [](const std::string& file, const std::string& column) {
+    TableReader reader = Must(TableReader::FromBytes("log", file));
+    std::string cells;
+    while (true) {
+      const auto batch = reader.Next(std::vector{column});
+      if (!batch.ok()) return ErrorOf(batch);
+      if (!*batch) return cells;
+      for (const std::string_view cell : (*batch)->Text(0)) absl::StrAppend(&cells, cell, "|");
+    }
+  };
+  for (const auto& [column, expected] : std::vector<std::pair<std::string, std::string>>{
+           {"uint64", "18446744073709551615||9007199254740993|"},
+           {"float64", "123456789012345||1.152921504606847e+18|"},
+           {"float32", "0.1||nan|"},
+           {"float16", "0.25||1|"},
+           {"decimal", "0.250||-1.000|"},
+           {"category", "north||south|"},
+           {"large_text", "a marker||é|"},
+           {"uuid", "00010203-0405-0607-0809-0a0b0c0d0e0f||ffffffff-ffff-ffff-ffff-ffffffffffff|"},
+           {"date", "2024-02-01||1969-12-31|"},
+           {"int96", "2024-02-01 08:30:00.000000||9999-12-31 00:00:00.000000|"},
+           {"nulls", "|||"},
+           {"absent", "|||"},
+       }) {
+    EXPECT_EQ(text(bytes, column), expected) << column;
+  }
+  EXPECT_THAT(text(bytes, "list"), Mentions("'list'", "lists"));
+  std::string damaged = bytes;
+  damaged[damaged.find("a marker")] = 'b';
+  EXPECT_THAT(text(damaged, "large_text"), Mentions("cannot read log", "checksum"));
+}
+
+TEST(TableReader, NeitherChangesColumnsNorReadsPastAFault) {
+  TableReader reader = Must(TableReader::FromBytes("log", "{\"a\":[1]}\n{\"a\":2}\n"));
+  for (int call = 0; call < 2; ++call) {
+    EXPECT_THAT(ErrorOf(reader.Next(std::vector<std::string>{"a"})), Mentions("lists"));
+  }
+  EXPECT_THAT(ErrorOf(reader.Next(std::vector<std::string>{"b"})), Mentions("must not change"));
+}
+
 TEST(TableReader, NamesFileRowAndColumn) {
   EXPECT_THAT(Read("Title\n\nid,model_score\na,1\n\n \nb,12%\n"),
               Mentions("log, row 7, column 'model_score'", "'12%'"));
@@ -141,7 +184,8 @@ TEST(TableBatch, ReadsUnambiguousTimesOnly) {
     EXPECT_THAT(Must(TimeOf(text)), ElementsAre(1706776200)) << text;
   }
   EXPECT_THAT(Must(TimeOf("1 February 2024")), ElementsAre(1706745600));
-  for (const char* text : {"01/02/2024", "01/02/24", "01-02-2024", "45323.35", "2024-02-30"}) {
+  for (const char* text : {"01/02/2024", "01/02/24", "01-02-2024", "45323.35", "2024-02-30",
+                           "202402010830", "20240201083000"}) {
     EXPECT_THAT(ErrorOf(TimeOf(text)), Mentions("row 2", text));
   }
 }

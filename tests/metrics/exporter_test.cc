@@ -1,6 +1,9 @@
 #include "shiftcert/metrics/exporter.h"
 
+#include <array>
 #include <atomic>
+#include <cmath>
+#include <limits>
 
 #include "shiftcert/core/internal/certificate_builder.h"
 #include "shiftcert/core/quantities.h"
@@ -54,6 +57,18 @@ TEST(Metrics, UsersTextStaysText) {
   EXPECT_EQ(PromtoolComplaints(text), "");
 }
 
+TEST(Metrics, HelpReservedNamesAndOddValuesLeaveTheScrapeReadable) {
+  const double infinity = std::numeric_limits<double>::infinity();
+  const std::string help = "C:\\dir\nfake 1\xff";
+  const std::string text = RenderMetrics({{{"odd", help, {}, infinity},
+                                           {"odd", help, {{"segment", ""}}, 2},
+                                           {"odd", help, {{"__name__", "x"}}, std::nan("")}}});
+  EXPECT_THAT(text, Mentions(R"(# HELP odd C:\\dir\nfake 1\\xff)", "\nodd +Inf\n",
+                             "\nodd{_name__=\"x\"} Na", "shiftcert_dropped_series 1\n"));
+  if (!IsOnPath("promtool")) GTEST_SKIP() << "promtool is missing";
+  EXPECT_EQ(PromtoolComplaints(text), "");
+}
+
 TEST(Metrics, TheTextfileHoldsTheSnapshot) {
   const ScratchFolder folder;
   Must(WriteMetricsFile(folder.Path("job.prom"), WithShift(KlTrainDeploy::Declared(0, "none"))));
@@ -70,6 +85,16 @@ TEST(MetricsServer, EachScrapeReadsOneSnapshot) {
   const MetricsServer server = Must(MetricsServer::Start(source, {.port = 0}));
   EXPECT_THAT(HttpGet(server.port(), "/metrics").body, Mentions("first 1\n", "second 1\n"));
   EXPECT_THAT(HttpGet(server.port(), "/metrics").body, Mentions("first 2\n", "second 2\n"));
+}
+
+TEST(MetricsServer, GivesTheSourceAnOrdinaryStack) {
+  const auto source = [] {
+    std::array<volatile char, 1 << 19> deep;
+    for (volatile char& byte : deep) byte = 1;
+    return Snapshot{{{"deep", "A.", {}, static_cast<double>(deep[0])}}};
+  };
+  const MetricsServer server = Must(MetricsServer::Start(source, {.port = 0}));
+  EXPECT_THAT(HttpGet(server.port(), "/metrics").body, Mentions("deep 1\n"));
 }
 
 TEST(MetricsServer, APortInUseIsNamedAndTheFirstServerGoesOn) {

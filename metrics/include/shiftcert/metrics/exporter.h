@@ -23,6 +23,8 @@ struct MetricsAddress {
 };
 
 // Serves /metrics from background threads for as long as it lives. Each scrape reads one snapshot.
+// What the source refers to must outlive the server; if it throws, the scrape has none of its
+// series. prometheus-cpp's server makes the whole process ignore SIGPIPE.
 class MetricsServer {
  public:
   static absl::StatusOr<MetricsServer> Start(SnapshotSource source,
