@@ -3,6 +3,8 @@
 #include <Eigen/Core>
 #include <algorithm>
 #include <concepts>
+#include <optional>
+#include <span>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -19,12 +21,28 @@ class Rows {
              (std::same_as<typename Matrix::Scalar, double> ||
               std::same_as<typename Matrix::Scalar, float>))
   Rows(const Eigen::DenseBase<Matrix>& matrix)  // NOLINT(google-explicit-constructor)
-      : data_(matrix.derived().data()),
-        single_(std::is_same_v<typename Matrix::Scalar, float>),
-        rows_(matrix.rows()),
-        columns_(matrix.cols()),
-        row_stride_(matrix.derived().rowStride()),
-        column_stride_(matrix.derived().colStride()) {}
+      : rows_(matrix.rows()) {
+    const Matrix& source = matrix.derived();
+    for (Eigen::Index column = 0; column < source.cols(); ++column) {
+      columns_.push_back({source.data() + column * source.colStride(), source.rowStride(),
+                          std::is_same_v<typename Matrix::Scalar, float>});
+    }
+  }
+
+  // One view of the columns of all `parts`, which may lie apart, as a data frame's do. Nothing if
+  // there are none, or if they differ in their numbers of rows.
+  static std::optional<Rows> SideBySide(std::span<const Rows> parts) {
+    if (parts.empty()) return std::nullopt;
+    Rows result = parts[0];
+    for (const Rows& part : parts.subspan(1)) {
+      if (part.rows_ != result.rows_) return std::nullopt;
+      for (const int column : part.categorical_) {
+        result.categorical_.push_back(static_cast<int>(result.columns()) + column);
+      }
+      result.columns_.insert(result.columns_.end(), part.columns_.begin(), part.columns_.end());
+    }
+    return result;
+  }
 
   // The same view, in which these columns hold codes of categories that have no order.
   Rows WithCategories(std::vector<int> columns) const {
@@ -34,24 +52,27 @@ class Rows {
   }
 
   Eigen::Index rows() const { return rows_; }
-  Eigen::Index columns() const { return columns_; }
+  Eigen::Index columns() const { return std::ssize(columns_); }
   const std::vector<int>& categorical() const { return categorical_; }
   bool IsCategorical(Eigen::Index column) const {
     return std::ranges::count(categorical_, column) > 0;
   }
 
   double operator()(Eigen::Index row, Eigen::Index column) const {
-    const Eigen::Index at = row * row_stride_ + column * column_stride_;
-    return single_ ? static_cast<const float*>(data_)[at] : static_cast<const double*>(data_)[at];
+    const auto& [data, stride, single] = columns_[column];
+    const Eigen::Index at = row * stride;
+    return single ? static_cast<const float*>(data)[at] : static_cast<const double*>(data)[at];
   }
 
  private:
-  const void* data_;
-  bool single_;
+  struct Column {
+    const void* data;
+    Eigen::Index stride;
+    bool single;
+  };
+
   Eigen::Index rows_;
-  Eigen::Index columns_;
-  Eigen::Index row_stride_;
-  Eigen::Index column_stride_;
+  std::vector<Column> columns_;
   std::vector<int> categorical_;
 };
 
