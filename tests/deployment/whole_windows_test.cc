@@ -41,6 +41,23 @@ TEST(LostRows, LateOnesCountAsErrorsAcrossRestartsAndMerges) {
   }
 }
 
+TEST(LostRows, OfAPeriodThatTheirReplicaMissedCountInTheMerge) {
+  const ScratchFolder folder;
+  Paths states;
+  for (const double first_time : {0, 0, 100}) {
+    auto monitor = Must(DeploymentMonitor::Create({}, {.windows = {.seconds = 10}}));
+    Send(monitor, "", 25, 1, first_time);
+    Send(monitor, "", 1, 1, 200);
+    if (first_time > 0) Send(monitor, "", 50, 0, 0);
+    monitor.CloseWindows();
+    Must(monitor.Save(states.emplace_back(folder.Path(Id(states.size())))));
+  }
+  do {
+    EXPECT_NEAR(Reports(Must(DeploymentMonitor::Merge(states))).at(0).all.audited->bound(), 0.5,
+                1e-12);
+  } while (std::ranges::next_permutation(states).found);
+}
+
 TEST(LostRows, InvalidOnesWidenBothLinesOfTheirOwnSegment) {
   std::mt19937_64 random(1);
   const std::vector<Prediction> reference = Draw({}, 2000, random);

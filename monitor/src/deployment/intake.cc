@@ -13,6 +13,7 @@ namespace {
 
 constexpr size_t kMaxNameBytes = 256;
 constexpr size_t kRecentIds = 1 << 17;
+constexpr size_t kStrayPeriods = 1 << 14;
 constexpr int64_t kMaxOpenWindows = 1'000'000;
 constexpr double kMaxTime = 1e11;
 
@@ -195,7 +196,11 @@ void Intake::Lose(const Prediction& row) {
   const double seconds = setup_.options.windows.seconds;
   const auto kept = order_by_name_.find(seconds > 0 ? TimeName(PeriodOf(time, seconds), seconds)
                                                     : std::string(row.window));
-  if (kept != order_by_name_.end()) charge(amendments_[kept->second].lost);
+  if (kept != order_by_name_.end()) return charge(amendments_[kept->second].lost);
+  if (seconds == 0) return;
+  std::map<int64_t, int64_t>& strays = counters_.stray_rows;
+  ++strays[PeriodOf(time, seconds)];
+  if (strays.size() > kStrayPeriods) strays.erase(strays.begin());
 }
 
 void Intake::LoseUnplaced() {

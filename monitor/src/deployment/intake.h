@@ -26,6 +26,8 @@ struct Counters {
   int64_t unrequested_labels = 0;
   int64_t unplaced_rows = 0;   // Lost rows of no known window, still to be charged to the next.
   double last_close_time = 0;  // By the clock. At first, when the monitor was created.
+  // By period: late rows of a time window that is not here, but may be on another replica.
+  std::map<int64_t, int64_t> stray_rows;
 };
 
 // What has been learned of a window since it closed.
@@ -96,7 +98,7 @@ double Now();
 
 void Fields(auto& archive, Counters& c) {
   archive(c.rows, c.invalid_rows, c.late_rows, c.repeated_rows, c.unlisted_segment_rows,
-          c.unrequested_labels, c.unplaced_rows, c.last_close_time);
+          c.unrequested_labels, c.unplaced_rows, c.last_close_time, c.stray_rows);
 }
 
 }  // namespace shiftcert::deployment

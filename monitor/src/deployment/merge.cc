@@ -76,6 +76,7 @@ void AddCounters(Counters& ours, const Counters& theirs) {
   ours.unrequested_labels += theirs.unrequested_labels;
   ours.unplaced_rows += theirs.unplaced_rows;
   ours.last_close_time = std::min(ours.last_close_time, theirs.last_close_time);
+  for (const auto& [period, rows] : theirs.stray_rows) ours.stray_rows[period] += rows;
 }
 
 }  // namespace
@@ -133,6 +134,9 @@ absl::Status State::Merge(State other) {
       SHIFTCERT_RETURN_IF_ERROR(window.Merge(setup.options.audit, second.Take()));
     }
     if (!by_time) window.order = order;
+    if (const auto strays = counters.stray_rows.extract(window.order)) {
+      for (int64_t& lost : window.lost) lost += strays.mapped();
+    }
     if (second.forgets) {
       merged.forgotten_names.Add(window.name);
       ++merged.forgotten;
