@@ -7,6 +7,9 @@ option(SHIFTCERT_DEVELOPER
 option(SHIFTCERT_WITH_ARROW "Build io, and the commands that read tables" ON)
 option(SHIFTCERT_INSTALL "Add install rules" ${PROJECT_IS_TOP_LEVEL})
 
+if(SKBUILD)
+  include(python/cmake/Dependencies.cmake)
+endif()
 include(cmake/Components.cmake)
 include(cmake/Targets.cmake)
 include(cmake/Abseil.cmake)
@@ -31,6 +34,11 @@ endif()
 foreach(folder ${shiftcert_built})
   add_subdirectory(${folder})
 endforeach()
+
+# `./run test` and `./run lint` name an interpreter.
+if(SKBUILD OR EXISTS "${SHIFTCERT_PYTHON}")
+  add_subdirectory(python)
+endif()
 
 if(SHIFTCERT_INSTALL)
   include(cmake/Install.cmake)

@@ -1,16 +1,21 @@
 # shellcheck shell=bash disable=SC2154
 # Data and programs that conda-forge does not carry. Nothing here needs root.
 
+# Runs apt-get with its state in the folder $1, as if nothing were installed. Package lists of our
+# own work where the system's are missing, stale or not ours to update.
+private_apt() {
+  mkdir -p "$1/lists/partial" "$1/cache/archives/partial"
+  touch "$1/status"
+  apt-get -qq -o "Dir::State::Lists=$1/lists" -o "Dir::State::status=$1/status" \
+    -o "Dir::Cache=$1/cache" -o "APT::Sandbox::User=$(id -un)" "${@:2}" >&2
+}
+
 # Unpacks the Debian package $1 into the folder $2.
 unpack_debian_package() {
   local package=$1 into=$2
   command -v apt-get >/dev/null && command -v dpkg-deb >/dev/null || return 1
-  mkdir -p "$into/lists/partial" "$into/cache/archives/partial"
-  # Package lists of our own work where the system's are missing, stale or not ours to update.
-  local apt=(apt-get -o "Dir::State::Lists=$into/lists" -o "Dir::Cache=$into/cache"
-    -o "APT::Sandbox::User=$(id -un)")
-  "${apt[@]}" update >&2 || true
-  (cd "$into" && "${apt[@]}" download "$package" >&2 && dpkg-deb --extract ./*.deb .)
+  private_apt "$into" update || true
+  (cd "$into" && private_apt "$into" download "$package" && dpkg-deb --extract ./*.deb .)
 }
 
 # The sums are of the unpacked files, because Debian compresses them anew.

@@ -49,6 +49,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, required=True)
     parser.add_argument("--jobs", type=int, default=1)
+    parser.add_argument("--python", required=True, help="it has the Python package's dependencies")
     parser.add_argument("--fix", action="store_true", help="only reformat the files")
     parser.add_argument("paths", nargs="*", help="check only these; they must be built already")
     arguments = parser.parse_args()
@@ -61,11 +62,15 @@ def main() -> int:
         formatted = passes(["clang-format", "-i"], cpp) and passes(["ruff", "format", "-q"], python)
         return 0 if formatted else 1
 
+    package = [f for f in python if f.is_relative_to("python") or f.is_relative_to("examples")]
+    scripts = [f for f in python if f not in package and f.parts[0] != "tests"]
+    typed = ["mypy", "--config-file", "python/mypy.ini", "--python-executable", arguments.python]
     results = {
         "clang-format": passes(["clang-format", "--dry-run", "--Werror"], cpp),
         "ruff check": passes(["ruff", "check", "-q"], python),
         "ruff format": passes(["ruff", "format", "-q", "--check"], python),
-        "mypy": passes(["mypy"], [f for f in python if f.parts[0] != "tests"]),
+        "mypy": passes(["mypy"], scripts),
+        "mypy, package": passes(typed, package),
         "shellcheck": passes(["shellcheck", "--external-sources"], shell),
         "clang-tidy": tidy_all(
             [f for f in cpp if f.suffix == ".cc"], arguments.build, arguments.jobs

@@ -1,0 +1,47 @@
+# The extension shiftcert._native: for a wheel, or for the tests, with a package around it in
+# build/python.
+
+if(NOT SKBUILD)
+  set(Python_EXECUTABLE ${SHIFTCERT_PYTHON})
+endif()
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARIABLE nanobind_ROOT
+                OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+find_package(nanobind CONFIG REQUIRED)
+find_package(nlohmann_json CONFIG REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS src/*.cc)
+# Classes and windows must be stored just as the command line stores them.
+foreach(name class_names window_json)
+  list(APPEND sources ${PROJECT_SOURCE_DIR}/cli/src/deployment/${name}.cc)
+endforeach()
+nanobind_add_module(_native NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN shiftcert ${sources})
+target_include_directories(_native PRIVATE ${PROJECT_SOURCE_DIR}/cli/src)
+target_link_libraries(_native PRIVATE shiftcert::monitor shiftcert::report
+                                      nlohmann_json::nlohmann_json)
+# PyTorch may bring an Abseil of its own into the process, so export nothing that could meet it.
+# Hashes come from hashlib, so OpenSSL drops out.
+target_link_options(_native PRIVATE LINKER:--exclude-libs,ALL LINKER:--as-needed)
+
+if(SKBUILD)
+  find_program(SHIFTCERT_PATCHELF patchelf REQUIRED)
+  install(TARGETS _native LIBRARY DESTINATION shiftcert)
+  install(CODE "set(built \"$<TARGET_FILE:_native>\")
+                set(patchelf \"${SHIFTCERT_PATCHELF}\")
+                set(debian_libraries \"${shiftcert_debian_libraries}\")
+                include(\"${CMAKE_CURRENT_SOURCE_DIR}/cmake/Bundle.cmake\")")
+  return()
+endif()
+
+set(package ${CMAKE_CURRENT_BINARY_DIR}/shiftcert)
+set_target_properties(_native PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
+file(MAKE_DIRECTORY ${package})
+file(GLOB stale ${package}/*.py)
+if(stale)
+  file(REMOVE ${stale})
+endif()
+file(GLOB entries RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/shiftcert CONFIGURE_DEPENDS
+     shiftcert/*.py shiftcert/*.pyi shiftcert/py.typed shiftcert/opacus)
+foreach(entry ${entries})
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/shiftcert/${entry} ${package}/${entry} SYMBOLIC)
+endforeach()

@@ -1,0 +1,185 @@
+"""Bounds on a deployed model's risk, window by window."""
+
+import math
+import os
+import tempfile
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple, Self, Unpack
+
+from shiftcert import _log, _native
+from shiftcert._arrays import Table
+from shiftcert._metrics import families
+from shiftcert._options import MonitorOptions, Windows, native_options
+from shiftcert._provenance import AnyPath
+from shiftcert._reports import WindowReport, window_report
+
+if TYPE_CHECKING:
+    from prometheus_client import Metric
+
+_MOST_WINDOWS = 1_000_000
+
+
+@dataclass(frozen=True)
+class Observed:
+    """What became of a batch's rows, by position."""
+
+    drawn: list[int]
+    """For the audit, for now: keep what is needed to label them."""
+    refused: dict[int, str]
+    """With the reason. Each counts against its window as the worst loss."""
+
+
+class LabelRequest(NamedTuple):
+    """A drawn row that has no label yet."""
+
+    id: str
+    window: str
+    segment: str
+    probability: float
+    provisional: bool
+    """Its window is open, so a later row may yet take its place."""
+
+
+class Monitor:
+    """Bounds a deployed model's risk from its predictions. Any thread may call any method.
+
+    `reference` holds labelled rows that the model never trained on; without it there is no
+    transferred line. docs/python.md lists the columns and the options. Memory depends on the
+    options and not on the traffic. A pickle holds what `save` writes, the audit's key included.
+    """
+
+    def __init__(self, reference: Table | None, **options: Unpack[MonitorOptions]) -> None:
+        settings = native_options(options)
+        self._adopt(_native.Monitor.create(_log.reference_columns(reference, settings), settings))
+
+    def _adopt(self, native: _native.Monitor) -> Self:
+        self._native = native
+        self._options = native.options
+        return self
+
+    def observe(self, log: Table) -> Observed:
+        """Counts each row, or refuses it: late, invalid, or with a repeated id.
+
+        If the table itself is at fault this raises, and none of its rows has been counted.
+        """
+        drawn, refused = self._native.observe(_log.log_columns(log, self._options))
+        return Observed(drawn, dict(refused))
+
+    def observe_lost(self) -> None:
+        """Charges the open windows and the next one for a row that could not be read."""
+        self._native.observe_lost()
+
+    def label_requests(self) -> list[LabelRequest]:
+        return [LabelRequest(*request) for request in self._native.label_requests()]
+
+    def label(self, labels: Table) -> int:
+        """Takes the columns `id` and `label`, and `window` if ids recur.
+
+        Returns how many belonged to drawn rows; the others, and gaps, are ignored. A label that is
+        invalid or contradicts an earlier one raises ValueError, after the rest have been taken.
+        """
+        used, refused = self._native.label(_log.label_columns(labels, self._options))
+        _raise_for(refused, "labels")
+        return used
+
+    def close_windows(self) -> None:
+        """Closes every open window. When to call it must not depend on what they hold."""
+        self._native.close_windows()
+
+    def advance_to(self, time: float) -> None:
+        """Closes the time windows whose grace has run out by `time`, in seconds since 1970."""
+        self._native.advance_to(time)
+
+    def reports(self) -> list[WindowReport]:
+        """The kept closed windows, oldest first."""
+        return [window_report(report, self._options.limit) for report in self._native.reports()]
+
+    def latest(self) -> WindowReport | None:
+        """The newest closed window that is no longer waiting for labels."""
+        report = self._native.latest()
+        return None if report is None else window_report(report, self._options.limit)
+
+    def collect(self) -> list["Metric"]:
+        """Makes the monitor a collector for `prometheus_client.REGISTRY.register`."""
+        return families(self._native.metrics().readings())
+
+    def save(self, path: AnyPath, *, bookmark: str = "") -> None:
+        """Atomic and durable. `bookmark` is saved with the rows, to say how far you have read."""
+        self._native.save(path, bookmark)
+
+    @property
+    def bookmark(self) -> str:
+        """That of the state which this monitor was loaded from."""
+        return self._native.bookmark
+
+    @classmethod
+    def load(cls, path: AnyPath) -> Self:
+        return object.__new__(cls)._adopt(_native.Monitor.load(path))
+
+    @classmethod
+    def merge(cls, replicas: Iterable["Monitor | AnyPath"]) -> Self:
+        """The monitor that would have seen the rows of all these monitors or saved states.
+
+        They must share their reference, options and audit plan, and no row. Windows must go by
+        name or by time; one is closed once every replica has closed it or a later one.
+        """
+        if isinstance(replicas, str | os.PathLike):
+            raise TypeError("merge takes several monitors or paths; load takes one path")
+        with tempfile.TemporaryDirectory() as folder:
+            paths: list[AnyPath] = []
+            for replica in replicas:
+                if isinstance(replica, Monitor):
+                    paths.append(Path(folder, f"replica {len(paths)}"))
+                    replica.save(paths[-1], bookmark=replica.bookmark)
+                else:
+                    paths.append(replica)
+            return object.__new__(cls)._adopt(_native.Monitor.merge(paths))
+
+    def __reduce__(self) -> tuple[Callable[[bytes], "Monitor"], tuple[bytes]]:
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "state")
+            self.save(path, bookmark=self.bookmark)
+            return _unpickle, (path.read_bytes(),)
+
+
+def _unpickle(state: bytes) -> Monitor:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "state")
+        path.write_bytes(state)
+        return Monitor.load(path)
+
+
+def _raise_for(refused: list[tuple[int, str]], what: str) -> None:
+    if refused:
+        row, why = refused[0]
+        others = f" ({len(refused) - 1} more were refused)" if len(refused) > 1 else ""
+        raise ValueError(f"row {row} of the {what}: {why}{others}")
+
+
+def open_summary(reference: Table | None, log: Table, options: MonitorOptions) -> Monitor:
+    """A monitor that has counted every row of `log`, and closed no window by name or time."""
+    options = options.copy()
+    options["windows"] = replace(
+        options.get("windows", Windows()),
+        grace_seconds=math.inf,
+        open_names=_MOST_WINDOWS,
+        kept=_MOST_WINDOWS,
+    )
+    monitor = Monitor(reference, **options)
+    _, refused = monitor._native.observe(_log.log_columns(log, monitor._options, finished=True))
+    _raise_for(refused, "log")
+    return monitor
+
+
+def summarise_log(
+    reference: Table | None, log: Table, **options: Unpack[MonitorOptions]
+) -> Monitor:
+    """A monitor that has counted a finished log, and has closed and kept all of its windows.
+
+    Like `shiftcert certify`, it takes the rows in any order and raises for one that it would lose.
+    """
+    monitor = open_summary(reference, log, options)
+    monitor.close_windows()
+    return monitor

@@ -1,0 +1,113 @@
+"""How a monitor is set up."""
+
+import secrets
+import struct
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Literal, Self, TypedDict
+
+from shiftcert import _native
+from shiftcert._provenance import AnyPath
+
+_KEY = struct.Struct("<QQ")
+
+
+@dataclass(frozen=True)
+class AuditPlan:
+    """Which rows get labelled. Replicas and restarts that share a plan draw the same rows.
+
+    Fix it before seeing labels, and make a new one for a new model.
+    """
+
+    rate: float
+    """The share of each window's rows to draw."""
+    max_labels: int = 2000
+    """A window's draw stops growing here."""
+    min_segment_labels: int = 0
+    """Each segment is topped up to this many rows in each window."""
+    key: bytes = field(default_factory=lambda: secrets.token_bytes(_KEY.size), repr=False)
+    """A secret of 16 bytes. Whoever knows it and chooses ids can steer the draw."""
+
+    def __post_init__(self) -> None:
+        if len(self.key) != _KEY.size or not any(self.key):
+            raise ValueError("AuditPlan: key must be 16 bytes, not all of them zero")
+
+    def _to_native(self) -> _native.AuditPlan:
+        plan = _native.AuditPlan()
+        plan.rate = self.rate
+        plan.max_labels = self.max_labels
+        plan.min_segment_labels = self.min_segment_labels
+        plan.key = _KEY.unpack(self.key)
+        return plan
+
+    def save(self, path: AnyPath) -> None:
+        """In the format of `shiftcert audit --plan`."""
+        self._to_native().save(path)
+
+    @classmethod
+    def load(cls, path: AnyPath) -> Self:
+        plan = _native.AuditPlan.load(path)
+        return cls(plan.rate, plan.max_labels, plan.min_segment_labels, _KEY.pack(*plan.key))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Windows:
+    """Windows go by `rows` or by `seconds` if one is set, and otherwise by the column `window`."""
+
+    rows: int = 0
+    seconds: float = 0
+    grace_seconds: float = 60
+    """A row this long after the end of a time window closes it."""
+    open_names: int = 1
+    """A new name closes the oldest named window beyond this many."""
+    kept: int = 48
+    """Closed windows that still take labels, and can be reported and merged."""
+    label_wait: int = 2
+    """`latest` and the metrics wait for a window's labels until this many more have closed."""
+
+
+class MonitorOptions(TypedDict, total=False):
+    loss: Literal["zero_one", "absolute", "squared", "given"]
+    loss_range: tuple[float, float]
+    delta: float
+    limit: float | None
+    alarm_delta: float
+    view: Literal["output", "group"]
+    cells: int
+    residual: float
+    segments: Sequence[str]
+    windows: Windows
+    audit: AuditPlan | None
+
+
+def native_options(options: MonitorOptions) -> _native.MonitorOptions:
+    """What is not given keeps the C++ default."""
+    native = _native.MonitorOptions()
+    for name, value in options.items():
+        if name not in MonitorOptions.__annotations__:
+            raise TypeError(f"a monitor has no option called {name!r}")
+        try:
+            _set(native, name, value)
+        except TypeError:
+            wanted = MonitorOptions.__annotations__[name]
+            raise TypeError(f"{name} must be of the type {wanted}; got {value!r}") from None
+    return native
+
+
+def _set(native: _native.MonitorOptions, name: str, value: object) -> None:
+    if name in ("loss", "view"):
+        choices = (_native.Loss if name == "loss" else _native.View).__members__
+        if not isinstance(value, str) or value not in choices:
+            raise ValueError(f"{name} must be one of {list(choices)}; got {value!r}")
+        setattr(native, name, choices[value])
+    elif name == "loss_range" and isinstance(value, Sequence):
+        native.loss_range = _native.LossRange(*value)
+    elif name == "windows" and isinstance(value, Windows):
+        for setting, number in asdict(value).items():
+            setattr(native.windows, setting, number)
+    elif name == "audit" and isinstance(value, AuditPlan):
+        native.audit = value._to_native()
+    elif isinstance(value, str):  # Or it would pass for a sequence of segments.
+        raise TypeError
+    elif name != "audit" or value is not None:
+        setattr(native, name, value)

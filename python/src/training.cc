@@ -1,0 +1,93 @@
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include <algorithm>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "bindings.h"
+#include "columns.h"
+#include "shiftcert/core/internal/checks.h"
+#include "shiftcert/core/internal/mint.h"
+#include "shiftcert/core/quantities.h"
+#include "shiftcert/monitor/internal/noise_accountant.h"
+
+namespace shiftcert::python {
+namespace {
+
+using internal::NoiseAccountant;
+using Assumptions = std::vector<std::pair<std::string, Standing>>;
+
+// Moves the accountant's fields to or from a dictionary of plain numbers.
+struct DictionaryArchive {
+  template <class Value>
+  void Field(const char* name, Value& value) {
+    if (reading) {
+      Require(fields.contains(name) && nb::try_cast(fields[name], value), name);
+    } else {
+      fields[name] = value;
+    }
+  }
+  static void Require(bool holds, const char* name) {
+    OrRaise(internal::Check("the saved run")
+                .That(holds, std::string(name) + " is missing or damaged")
+                .status());
+  }
+
+  nb::dict fields;
+  bool reading = false;
+};
+
+// The one place where Python obtains a proved input. Proof note: docs/proofs/opacus.md.
+RowInformation Information(const NoiseAccountant& accountant, const Assumptions& assumptions) {
+  Basis basis{Evidence::kProved, "the Gaussian noise accountant"};
+  for (const auto& [text, standing] : assumptions) {
+    basis.assumptions.push_back({text, standing});
+    if (standing == Standing::kDeclared) {
+      basis.evidence = std::max(basis.evidence, Evidence::kDeclared);
+    }
+    if (standing == Standing::kRefuted) basis.evidence = Evidence::kEstimated;
+  }
+  return internal::Mint::From<RowInformation>(accountant.Information(), std::move(basis));
+}
+
+}  // namespace
+
+void BindTraining(nb::module_& module) {
+  nb::enum_<Standing>(module, "Standing")
+      .value("checked", Standing::kChecked)
+      .value("assumed", Standing::kAssumed)
+      .value("declared", Standing::kDeclared)
+      .value("refuted", Standing::kRefuted);
+  module.def("check_range", [](const std::string& function, const Range& range) {
+    OrRaise(internal::Check(function).Range("loss_range", ToRange(range)).status());
+  });
+  // These keep the GIL, which is all that guards an accountant.
+  nb::class_<NoiseAccountant>(module, "NoiseAccountant")
+      .def(nb::init<int64_t>())
+      .def("add_poisson_steps",
+           [](NoiseAccountant& accountant, double rate, double noise, int64_t steps) {
+             for (int64_t i = 0; i < steps; ++i) OrRaise(accountant.AddPoissonStep(rate, noise));
+           })
+      .def("add_fixed_step",
+           [](NoiseAccountant& accountant, const Dense<int64_t>& batch, double noise) {
+             OrRaise(accountant.AddFixedStep(SpanOf(batch), noise));
+           })
+      .def_prop_ro("mean_information", &NoiseAccountant::mean_information)
+      .def("information", &Information)
+      .def("save",
+           [](NoiseAccountant& accountant) {
+             DictionaryArchive archive;
+             accountant.Exchange(archive);
+             return archive.fields;
+           })
+      .def("load", [](NoiseAccountant& accountant, const nb::dict& fields) {
+        DictionaryArchive archive{fields, true};
+        accountant.Exchange(archive);
+      });
+}
+
+}  // namespace shiftcert::python

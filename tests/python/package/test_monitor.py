@@ -1,0 +1,230 @@
+import json
+import pickle
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pandas as pd
+import pytest
+from prometheus_client import CollectorRegistry
+from support import command, make_log
+
+import shiftcert as sc
+
+REFERENCE = make_log(0)
+LOG = make_log(1, rows=9000)
+PLAN = sc.AuditPlan(rate=0.1, key=b"sixteen bytes ..")
+
+
+def as_json(monitor):
+    return [json.loads(report.to_json()) for report in monitor.reports()]
+
+
+def by_command(folder, reference, log, *flags):
+    reference.to_parquet(folder / "reference.parquet")
+    log.to_parquet(folder / "log.parquet")
+    files = "--reference", folder / "reference.parquet", "--deploy", folder / "log.parquet"
+    return [json.loads(line) for line in command("certify", *files, *flags).splitlines()]
+
+
+def three_classes(seed):
+    random = np.random.default_rng(seed)
+    scores = random.dirichlet([0.3] * 3, 3000)
+    frame = pd.DataFrame(scores, columns=["score_0", "score_1", "score_2"])
+    return frame.assign(label=(scores.cumsum(1) < random.random((3000, 1))).sum(1))
+
+
+def named_classes(seed):
+    frame = three_classes(seed).set_axis(["score_cat", "score_Dog", "score_eel", "label"], axis=1)
+    return frame.assign(label=np.array(["CAT", "dog", "eel"])[frame.label])
+
+
+def regression(frame):
+    return pd.DataFrame({"prediction": frame.score, "label": frame.label * 0.9})
+
+
+def timed(frame):
+    start = pd.Timestamp("2024-03-01", tz="Europe/Paris")
+    return frame.assign(time=start + pd.to_timedelta(np.arange(len(frame)), "s"))
+
+
+@pytest.mark.parametrize(
+    ("reference", "log", "options", "flags"),
+    [
+        (REFERENCE, LOG.sample(frac=1, random_state=0), {}, []),
+        (REFERENCE, LOG.drop(columns=["label", "window"]), {"cells": 3}, ["--cells", 3]),
+        (three_classes(0), three_classes(1), {"residual": 0.01}, ["--residual", 0.01]),
+        (named_classes(0), named_classes(1), {}, []),
+        (REFERENCE, timed(LOG), {"windows": sc.Windows(seconds=3600)}, ["--window-time", "1h"]),
+        (REFERENCE, LOG, {"windows": sc.Windows(rows=5000)}, ["--window-rows", 5000]),
+        (
+            regression(REFERENCE),
+            regression(LOG),
+            {"loss": "squared", "loss_range": (0, 0.5), "delta": 0.1},
+            ["--loss", "squared", "--loss-ceiling", 0.5, "--delta", 0.1],
+        ),
+        (
+            REFERENCE.assign(loss=REFERENCE.label * 2.0, group=REFERENCE.site),
+            LOG.assign(loss=LOG.label * 2.0, group=LOG.site),
+            {"loss": "given", "loss_range": (0, 2), "view": "group"},
+            ["--loss-column", "loss", "--loss-ceiling", 2, "--group-column", "group"],
+        ),
+        (
+            REFERENCE.assign(segment=REFERENCE.site),
+            LOG.assign(segment=LOG.site),
+            {},
+            ["--segment-column", "segment"],
+        ),
+    ],
+)
+def test_a_finished_log_gets_what_the_command_line_prints(tmp_path, reference, log, options, flags):
+    monitor = sc.summarise_log(reference, log, **options)
+    assert as_json(monitor) == by_command(tmp_path, reference, log, *flags)
+    sc.write_certificates(tmp_path / "windows.jsonl", monitor.reports())
+    command("verify", tmp_path / "windows.jsonl")
+
+
+def test_a_reports_fields_are_those_of_its_rows():
+    log = LOG.assign(segment=LOG.site)
+    first = sc.summarise_log(REFERENCE.assign(segment=REFERENCE.site), log, limit=0.05).reports()[0]
+    rows = log[log.window == "w0"]
+    wrong = (rows.score >= 0.5) != rows.label
+    assert (first.window, first.rows, first.status, first.limit) == ("w0", 3000, "over_limit", 0.05)
+    assert first.audited.bound == pytest.approx(wrong.mean())
+    assert first.segments["south"].audited.bound == pytest.approx(
+        wrong[rows.site == "south"].mean()
+    )
+    grades = first.audited.grade, first.transferred.grade, first.forecast.grade
+    assert grades == ("certified", "conditional", "estimate")
+
+
+def test_each_way_to_give_the_output_gives_the_same_bounds():
+    def forms(frame):
+        scores = frame.filter(like="score").to_numpy()
+        names = np.array(["cat", "Dog", "eel"])
+        yield frame
+        yield {"score": scores, "label": frame.label.astype(str)}
+        yield {"prediction": scores.argmax(1), "confidence": scores.max(1), "label": frame.label}
+        yield dict(zip(np.char.add("score_", names), scores.T, strict=True)) | {
+            "label": np.char.upper(names[frame.label])
+        }
+
+    pairs = zip(forms(three_classes(0)), forms(three_classes(1)), strict=True)
+    first, *others = (sc.summarise_log(*pair).reports()[0] for pair in pairs)
+    for other in others:
+        assert other.audited == first.audited
+    assert others[0].transferred == others[1].transferred == first.transferred
+
+
+def test_an_audit_counts_a_missing_label_as_the_worst_loss(tmp_path):
+    monitor = sc.Monitor(REFERENCE, audit=PLAN)
+    rows = LOG[LOG.window == "w0"]
+    drawn = monitor.observe(rows.drop(columns="label")).drawn
+    assert all(request.provisional for request in monitor.label_requests())
+    monitor.close_windows()
+    sheet = pd.DataFrame(monitor.label_requests())
+    assert set(sheet.id) == set(rows.id.iloc[drawn].astype(str))
+    (before,) = monitor.reports()
+    assert before.missing_labels == before.drawn == len(drawn) and before.audited.vacuous
+
+    assert monitor.label(rows) == len(drawn)
+    PLAN.save(tmp_path / "plan")
+    assert sc.AuditPlan.load(tmp_path / "plan") == PLAN and "sixteen" not in repr(PLAN)
+    partly = rows.assign(label=rows.label.where(rows.id.astype(str).isin(sheet.id)))
+    (printed,) = by_command(tmp_path, REFERENCE, partly, "--audit", tmp_path / "plan")
+    assert as_json(monitor)[0]["audited"] == printed["audited"]
+    with pytest.raises(ValueError, match="already has a different label"):
+        monitor.label(rows.assign(label=1 - rows.label))
+
+
+def test_a_refused_row_is_named_and_charged():
+    monitor = sc.Monitor(REFERENCE)
+    score = np.r_[np.full(5000, 0.9), 3.5, np.nan]
+    observed = monitor.observe({"score": score, "label": 1, "window": "a"})
+    assert list(observed.refused) == [5000, 5001] and "3.5" in observed.refused[5000]
+    monitor.observe_lost()
+    monitor.close_windows()
+    assert "has closed" in monitor.observe({"score": 0.9, "window": "a"}).refused[0]
+    assert monitor.reports()[0].audited.bound == pytest.approx(4 / 5004)
+    with pytest.raises(ValueError, match=r"row 5000 of the log.*1 more"):
+        sc.summarise_log(REFERENCE, {"score": score})
+
+
+def test_a_gap_in_the_times_is_not_taken_for_now():
+    monitor = sc.Monitor(REFERENCE, windows=sc.Windows(seconds=60, label_wait=0))
+    times = np.array(["2024-01-01T00:00:30", "NaT"], dtype="datetime64[ns]")
+    assert list(monitor.observe({"score": [0.9, 0.9], "time": times}).refused) == [1]
+    assert monitor.latest() is None
+    monitor.advance_to(pd.Timestamp("2024-01-01T00:05Z").timestamp())
+    assert monitor.latest().window == "2024-01-01T00:00:00Z"
+
+
+@pytest.mark.parametrize(
+    ("reference", "log", "options", "message"),
+    [
+        (REFERENCE.drop(columns="label"), LOG, {}, "needs a column 'label'"),
+        (REFERENCE.assign(label=REFERENCE.label + 1), LOG, {}, "classes that have a score"),
+        (REFERENCE.assign(score=REFERENCE.score * 100), LOG, {}, "confidence"),
+        (REFERENCE.assign(score=np.nan), LOG, {}, "reference row 0"),
+        (REFERENCE, LOG.drop(columns="id"), {"audit": PLAN}, "needs a column 'id'"),
+        (REFERENCE.assign(segment="a"), LOG, {}, "needs a column 'segment'"),
+        (REFERENCE, LOG, {"windows": sc.Windows(seconds=5)}, "needs a column 'time'"),
+        (REFERENCE, {"score": [0.1, 0.2], "label": [1]}, {}, "different lengths"),
+        (REFERENCE, {"score": [0.1, 0.2], "window": ["a", None]}, {}, "no value in row 1"),
+        (REFERENCE, {"score": [0.1], "label": [2**60]}, {}, "at most 2"),
+        (REFERENCE, LOG, {"loss": "hinge"}, "hinge"),
+        (regression(REFERENCE), LOG, {"loss": "absolute"}, "loss_range"),
+        (REFERENCE, LOG, {"limit": 25}, "limit"),
+        (REFERENCE, LOG, {"limits": 0.2}, "no option called 'limits'"),
+        (REFERENCE, LOG, {"audit": 0.05}, "audit must be"),
+        (REFERENCE, LOG.score.to_numpy(), {}, "data frame"),
+    ],
+)
+def test_bad_input_names_its_cause(reference, log, options, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        sc.summarise_log(reference, log, **options)
+
+
+def test_replicas_restarts_and_threads_give_one_monitors_reports(tmp_path):
+    options = {"audit": PLAN, "limit": 0.2, "windows": sc.Windows(open_names=3)}
+    expected = sc.summarise_log(REFERENCE, LOG, **options).reports()
+
+    first, second = (sc.Monitor(REFERENCE, **options) for _ in range(2))
+    first.observe(LOG[::2][:2000])
+    first.save(tmp_path / "state", bookmark="row 2000")
+    first = pickle.loads(pickle.dumps(sc.Monitor.load(tmp_path / "state")))
+    assert first.bookmark == "row 2000"
+    first.observe(LOG[::2][2000:])
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(second.observe, [LOG[start::8] for start in (1, 3, 5, 7)]))
+    second.save(tmp_path / "second")
+    merged = sc.Monitor.merge([first, tmp_path / "second"])
+    merged.close_windows()
+    assert merged.reports() == expected
+
+    with pytest.raises(ValueError, match="counted twice"):
+        sc.Monitor.merge([second, tmp_path / "second"])
+    with pytest.raises(FileNotFoundError):
+        sc.Monitor.load(tmp_path / "absent")
+    (tmp_path / "second").write_bytes((tmp_path / "second").read_bytes()[:-9])
+    with pytest.raises(ValueError, match="second"):
+        sc.Monitor.load(tmp_path / "second")
+
+
+def test_metrics_are_trivial_until_a_window_closes():
+    monitor = sc.Monitor(None, windows=sc.Windows(label_wait=0), audit=PLAN)
+    registry = CollectorRegistry()
+    registry.register(monitor)
+
+    def audited():
+        samples = [sample for family in registry.collect() for sample in family.samples]
+        (value,) = (
+            sample.value
+            for sample in samples
+            if (sample.name, sample.labels.get("basis"))
+            == ("shiftcert_risk_upper_bound", "audited")
+        )
+        return value
+
+    assert audited() == 1
+    monitor.observe(LOG)
+    assert audited() == monitor.latest().audited.bound < 0.3
