@@ -152,6 +152,19 @@ TEST_F(StateTest, AReplicasRefutationWithdrawsButIsNotTheMergesOwn) {
   EXPECT_FALSE(merged.refuted);
 }
 
+TEST_F(StateTest, ARefutationOutlastsTheWindowsThatAMergeLeavesOut) {
+  for (size_t i = 0; i < rows.size(); ++i)
+    rows[i].label = i < 600 ? 1 - rows[i].value : rows[i].value;
+  options.windows.kept = 3;
+  // The first replica still keeps the bad window, but the second may have forgotten its share.
+  options.windows.seconds = 100;
+  const auto first = [](size_t i) { return i < 600 || i >= 7000; };
+  const Paths states{Replica(first), Replica(std::not_fn(first))};
+  const std::vector<WindowReport> merged = Reports(Must(DeploymentMonitor::Merge(states)));
+  ASSERT_EQ(merged.size(), 3);
+  EXPECT_TRUE(merged.back().all.withdrawn);
+}
+
 TEST_F(StateTest, ResumesWithItsOwnFitOfTheSameReference) {
   const std::filesystem::path path = Replica([](size_t) { return true; });
   deployment::State state = Must(deployment::State::Load(path));

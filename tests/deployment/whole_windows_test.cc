@@ -164,7 +164,8 @@ TEST(RepeatedIds, TheLatestAreAllRememberedAndOldOnesDropped) {
 TEST(RepeatedIds, ThatMayHaveBeenCountedVoidTheSample) {
   for (const bool restart : {false, true}) {
     const ScratchFolder folder;
-    auto monitor = Must(DeploymentMonitor::Create({}, Auditing(0.1, 1)));
+    const std::vector<Prediction> reference(100, {.value = 1, .label = 1});
+    auto monitor = Must(DeploymentMonitor::Create(reference, Auditing(0.1, 1)));
     for (const double label : {1, 0}) {
       for (int i = 0; i < 2000; ++i) {
         monitor.Observe({.value = 1, .label = label, .id = Id(i)}).IgnoreError();
@@ -173,9 +174,10 @@ TEST(RepeatedIds, ThatMayHaveBeenCountedVoidTheSample) {
       if (restart) monitor = Must(DeploymentMonitor::Load(folder.Path("state")));
     }
     monitor.CloseWindows();
-    const std::optional<Certificate> audited = Reports(monitor).at(0).all.audited;
-    ASSERT_EQ(audited.has_value(), !restart);
-    if (audited) EXPECT_GE(audited->bound(), 0.5);
+    const RiskReport risk = Reports(monitor).at(0).all;
+    EXPECT_GE(risk.audited->bound(), 0.5);
+    EXPECT_EQ(risk.status == WindowStatus::kVacuous, restart);
+    EXPECT_EQ(risk.transferred.has_value(), !restart);
   }
 }
 

@@ -249,10 +249,14 @@ TEST_F(Serve, ResumesAStateAndAPlanOfTheFirstRelease) {
   std::vector<Json> windows = JsonLines(HttpGet(port, "/v1/windows").body);
   ASSERT_EQ(windows.size(), 3);
   EXPECT_EQ(windows[1]["window"], "slipped");
-  EXPECT_EQ(windows[1]["audited"], nullptr);
+  EXPECT_EQ(windows[1]["status"], "vacuous");
+  EXPECT_THAT(windows[1]["audited"].dump(), Mentions("repeated_ids"));
   EXPECT_EQ(windows[1]["segments"][1]["drawn"], 18);
-  EXPECT_NEAR(windows[1]["transferred"]["bound"].get<double>(), 0.59, 0.01);
+  EXPECT_NEAR(windows[2]["transferred"]["bound"].get<double>(), 0.55, 0.01);
   EXPECT_NEAR(windows[1]["forecast"]["bound"].get<double>(), 0.57, 0.01);
+
+  const Outcome verified = Shiftcert({"verify", "-"}, HttpGet(port, "/v1/windows").body);
+  EXPECT_EQ(verified.status, 0) << verified.out << verified.err;
 
   // The stored key finds the drawn rows again.
   std::string labels = "id,window,label\n";

@@ -66,7 +66,9 @@ absl::StatusOr<RiskReport> Judge(const Setup& setup, const Window& window, int64
   }
   report.refuted = memory.refuted;
   report.withdrawn = report.withdrawn || memory.withdraws();
-  if (line && !report.withdrawn) {
+  // A repeat that was counted could not be drawn, and is no independent row either.
+  const bool repeats = window.repeats_slipped && labels.rows < tally.rows;
+  if (line && !report.withdrawn && !repeats) {
     if (window.lost[slice] > 0) {
       SHIFTCERT_ASSIGN_OR_RETURN(line, TransferredLine(setup, window, slice, window.lost[slice]));
     }
@@ -74,8 +76,8 @@ absl::StatusOr<RiskReport> Judge(const Setup& setup, const Window& window, int64
     report.lower_bound = line->lower;
   }
   SHIFTCERT_ASSIGN_OR_RETURN(std::optional<Line> audited, AuditedLine(setup, tally, slice, labels));
-  // A repeat that was counted could not be drawn, so a sample does not speak for it.
-  if (audited && !(window.repeats_slipped && labels.rows < tally.rows)) {
+  if (audited) {
+    if (repeats) SHIFTCERT_RETURN_IF_ERROR(VoidForRepeats(*audited));
     SHIFTCERT_RETURN_IF_ERROR(ChargeLostRows(tally.rows, window.lost[slice], *audited));
     report.audited = std::move(audited->upper);
     report.lower_bound = audited->lower;

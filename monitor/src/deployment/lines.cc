@@ -195,6 +195,20 @@ absl::StatusOr<std::optional<Line>> TransferredLine(const Setup& setup, const Wi
               range.FromUnit(std::max(0.0, lower - unmeasured) * (1 - 1e-15))};
 }
 
+absl::Status VoidForRepeats(Line& line) {
+  const LossRange range = line.upper.claim().loss;
+  CertificateBuilder builder(line.upper.claim(), line.upper);
+  builder.Fact("repeated_ids", 1.0)
+      .Assume(
+          "An id repeated from so far back that others may have been counted, so the sample is set "
+          "aside.",
+          Standing::kChecked)
+      .RaiseTo("repeated_ids", range.ceiling);
+  SHIFTCERT_ASSIGN_OR_RETURN(line.upper, builder.Build());
+  line.lower = range.floor;
+  return absl::OkStatus();
+}
+
 absl::Status ChargeLostRows(int64_t rows, int64_t lost, Line& line) {
   if (lost == 0) return absl::OkStatus();
   const LossRange range = line.upper.claim().loss;

@@ -42,6 +42,9 @@ absl::StatusOr<std::optional<Line>> AuditedLine(const Setup& setup, const Tally&
 absl::StatusOr<std::optional<Line>> TransferredLine(const Setup& setup, const Window& window,
                                                     int slice, int64_t lost);
 
+// Makes an audited line vacuous, and has it say why.
+absl::Status VoidForRepeats(Line& line);
+
 // Widens an audited line about `rows` counted rows to cover up to `lost` more, whatever their
 // losses.
 absl::Status ChargeLostRows(int64_t rows, int64_t lost, Line& line);

@@ -67,6 +67,20 @@ bool ComesFirst(const Sequence& a, const Sequence& b, bool by_time) {
   return std::pair(x.name.size(), x.name) <= std::pair(y.name.size(), y.name);
 }
 
+// The merge may leave out the windows that showed a refutation, even ones that this replica keeps.
+// It spent a budget of its own, so it withdraws the merged line and does not refute it.
+absl::Status InheritRefutations(const Setup& setup, const History& replica, History& merged) {
+  for (int slice = 0; slice < setup.slices(); ++slice) {
+    merged.memories[slice].refuted_on_replica |= replica.memories[slice].withdraws();
+  }
+  return replica.Replay(setup, [&](WindowReport&& report) {
+    for (int slice = 0; slice < setup.slices(); ++slice) {
+      merged.memories[slice].refuted_on_replica |=
+          (slice == 0 ? report.all : report.segments[slice - 1]).refuted;
+    }
+  });
+}
+
 void AddCounters(Counters& ours, const Counters& theirs) {
   ours.rows += theirs.rows;
   ours.invalid_rows += theirs.invalid_rows;
@@ -104,10 +118,9 @@ absl::Status State::Merge(State other) {
   // up. Overstating the number of past windows only makes the fresh capital smaller.
   History merged = History::Empty(setup);
   merged.forgotten = history.forgotten + other.history.forgotten;
-  for (int slice = 0; slice < setup.slices(); ++slice) {
-    // Each replica's refutation spent a budget of its own, so it withdraws and does not refute.
-    merged.memories[slice].refuted_on_replica =
-        history.memories[slice].withdraws() || other.history.memories[slice].withdraws();
+  if (merged.forgotten > 0) {
+    SHIFTCERT_RETURN_IF_ERROR(InheritRefutations(setup, history, merged));
+    SHIFTCERT_RETURN_IF_ERROR(InheritRefutations(setup, other.history, merged));
   }
   const bool by_time = setup.options.windows.seconds > 0;
   Sequence a(*this);

@@ -82,6 +82,7 @@ absl::StatusOr<Reissued> ReissueAudited(RecordedInputs& in) {
   in.Require(labels.rows > 0 && labels.rows <= tally.rows, "rows", "include some labelled rows");
   SHIFTCERT_RETURN_IF_ERROR(in.status());
   SHIFTCERT_ASSIGN_OR_RETURN(std::optional<Line> line, AuditedLine(setup, tally, 0, labels));
+  if (in.Has("repeated_ids")) SHIFTCERT_RETURN_IF_ERROR(VoidForRepeats(*line));
   SHIFTCERT_RETURN_IF_ERROR(ChargeLostRows(tally.rows, LostRows(in), *line));
   return Reissued{std::move(line->upper), line->lower};
 }
