@@ -52,6 +52,7 @@ void GaussianPosterior::Exchange(SavedState& saved) {
   saved.Field("deviation_first_moment", first_moment_);
   saved.Field("deviation_second_moment", second_moment_);
   saved.Field("deviation_updates", updates_);
+  saved.Require(updates_ >= 0 && updates_ < 0x1p53, "deviation_updates");
 }
 
 }  // namespace shiftcert::internal

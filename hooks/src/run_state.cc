@@ -103,7 +103,9 @@ void RunState::Exchange(SavedState& saved) {
   saved.Setting("route", claim.route);
   saved.Setting("loss", std::vector{claim.loss.floor, claim.loss.ceiling});
   saved.Field("steps", progress.steps);
+  saved.Require(progress.steps >= 0 && progress.steps < 0x1p53, "steps");
   saved.Field("non_finite", progress.non_finite);
+  saved.Require(progress.non_finite.item<int64_t>() >= 0, "non_finite");
   saved.Field("refuted", refuted_);
   guard.Exchange(saved);
   ExchangeLedger(saved);

@@ -3,6 +3,7 @@
 #include "boundary.h"
 #include "ranks/held_out.h"
 #include "run_state.h"
+#include "seal.h"
 #include "shiftcert/core/internal/status_macros.h"
 #include "shiftcert/monitor/certify.h"
 
@@ -66,7 +67,7 @@ absl::Status TrainingRun::Save(torch::serialize::OutputArchive& archive) const {
   return internal::Guarded("Save", [&] {
     state_->guard.Inspect();
     state_->guard.Accept();
-    archive.write(kArchiveKey, c10::IValue(FieldsOf(*state_)));
+    archive.write(kArchiveKey, c10::IValue(internal::Sealed(FieldsOf(*state_))));
     return absl::OkStatus();
   });
 }
@@ -88,6 +89,7 @@ absl::Status TrainingRun::Load(torch::serialize::InputArchive& archive) {
       for (const auto& field : value.toGenericDict()) {
         fields.insert(field.key().toStringRef(), field.value().toTensor());
       }
+      if (!internal::IsSealed(fields)) return absl::DataLossError("the saved run is damaged");
       return Restore(*state_, fields);
     });
     if (status.ok() && !state_->guard.Unchanged()) {
