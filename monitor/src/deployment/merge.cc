@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "deployment/archive.h"
+#include "deployment/soundness.h"
 #include "deployment/state.h"
 #include "shiftcert/core/internal/status_macros.h"
 
@@ -160,7 +161,8 @@ absl::Status State::Merge(State other) {
     }
   }
   history = std::move(merged);
-  return absl::OkStatus();
+  if (IsSound(*this)) return absl::OkStatus();
+  return absl::DataLossError("the states contradict each other, or their counts are too large");
 }
 
 }  // namespace shiftcert::deployment

@@ -1,0 +1,131 @@
+#include "deployment/soundness.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstdint>
+#include <functional>
+#include <numeric>
+#include <vector>
+
+namespace shiftcert::deployment {
+namespace {
+
+// Two states within these limits can be added, and then go on counting, without overflow.
+constexpr int64_t kMostWindowRows = int64_t{1} << 47;
+constexpr int64_t kMostTotal = int64_t{1} << 61;
+
+template <class Number>
+bool Within(Number value, double least, double most) {
+  return static_cast<double>(value) >= least && static_cast<double>(value) <= most;
+}
+
+template <class Range>
+bool AllWithin(const Range& values, double least, double most) {
+  return std::ranges::all_of(values, [&](auto value) { return Within(value, least, most); });
+}
+
+template <class Range>
+bool Ascends(const Range& values) {
+  return std::ranges::adjacent_find(values, std::not_fn(std::less())) == values.end();
+}
+
+// Negative unless these are counts for the baseline's cells.
+double RowsIn(const std::vector<int64_t>& cells, const Baseline& baseline) {
+  const double rows = std::accumulate(cells.begin(), cells.end(), 0.0);
+  const bool counts = AllWithin(cells, 0, kMostWindowRows) && rows <= kMostWindowRows;
+  return counts && cells.size() == baseline.cells.size() ? rows : -1;
+}
+
+bool IsSound(const Baseline& baseline) {
+  const CellView& view = baseline.view;
+  int64_t cells = 0;
+  for (const CellView::Stratum& stratum : view.strata) {
+    if (stratum.first_cell != cells || !Ascends(stratum.cuts)) return false;
+    cells += 1 + std::ssize(stratum.cuts);
+  }
+  return cells > 0 && cells == std::ssize(baseline.cells) && Ascends(view.kinds) &&
+         view.kinds.size() == view.stratum_of_kind.size() &&
+         AllWithin(view.stratum_of_kind, 0, std::ssize(view.strata) - 1) &&
+         Within(baseline.rows, 0, kMostWindowRows) &&
+         RowsIn(baseline.cells, baseline) >= (baseline.rows > 0) &&
+         AllWithin(std::array{baseline.risk, baseline.risk_lower, baseline.risk_upper}, 0, 1);
+}
+
+bool IsSound(const Setup& setup) {
+  const DeploymentOptions& options = setup.options;
+  return CheckOptions(options).ok() && Ascends(options.segments) &&
+         options.loss >= DeploymentLoss::kZeroOne && options.loss <= DeploymentLoss::kGiven &&
+         (options.view == DeploymentView::kOutput || options.view == DeploymentView::kGroup) &&
+         std::ssize(setup.baselines) == setup.slices() &&
+         std::ranges::all_of(setup.baselines, [](const Baseline& b) { return IsSound(b); });
+}
+
+bool IsSound(const Counters& c) {
+  return AllWithin(std::array{c.rows, c.invalid_rows, c.late_rows, c.repeated_rows,
+                              c.unlisted_segment_rows, c.unrequested_labels},
+                   0, kMostTotal) &&
+         Within(c.unplaced_rows, 0, kMostWindowRows) &&
+         std::ranges::all_of(
+             c.stray_rows, [](const auto& at) { return Within(at.second, 0, kMostWindowRows); }) &&
+         std::isfinite(c.last_close_time);
+}
+
+bool IsSound(const Memory& memory, const Baseline& baseline) {
+  const Forecaster& forecaster = memory.forecaster;
+  for (const ExceedanceTest& test : {memory.harm.evidence, memory.harm.doubt, memory.refutation}) {
+    if (!AllWithin(test.capital, 0, INFINITY)) return false;
+  }
+  return (forecaster.labels == 0 || Within(forecaster.labels, 1, kMostWindowRows)) &&
+         RowsIn(forecaster.cells, baseline) >= (forecaster.labels > 0) && forecaster.risk > 0 &&
+         forecaster.risk < 1 && AllWithin(forecaster.weights, 1e-9, 1);
+}
+
+bool IsSound(const Window& window, const Setup& setup) {
+  const size_t slices = setup.slices();
+  if (window.tallies.size() != slices || window.lost.size() != slices ||
+      window.draws.size() != Window::Empty(setup, "").draws.size()) {
+    return false;
+  }
+  for (const Draw& draw : window.draws) {
+    for (const auto& [hash, row] : draw) {
+      if (!Within(row.slice, 0, slices - 1) || !Within(row.ticks, kNoLabel, kWorstTicks))
+        return false;
+    }
+  }
+  for (int slice = 0; slice < setup.slices(); ++slice) {
+    const Tally& tally = window.tallies[slice];
+    const double most_ticks = static_cast<double>(tally.labelled) * kWorstTicks;
+    if (RowsIn(tally.cells, setup.baselines[slice]) != tally.rows ||
+        !AllWithin(std::array{tally.unseen, tally.labelled}, 0, tally.rows) ||
+        !Within(tally.ticks, 0, std::min<double>(most_ticks, kMostTotal)) ||
+        std::ssize(window.Sample(slice)) > tally.rows) {
+      return false;
+    }
+  }
+  return AllWithin(window.lost, 0, kMostWindowRows) && Ascends(window.least_ids) &&
+         Within(window.order, -kMostTotal, kMostTotal);
+}
+
+}  // namespace
+
+bool IsSound(const State& state) {
+  const Setup& setup = state.setup;
+  const History& history = state.history;
+  if (!IsSound(setup) || !IsSound(state.counters) || !Within(history.forgotten, 0, kMostTotal) ||
+      std::ssize(history.memories) != setup.slices()) {
+    return false;
+  }
+  for (int slice = 0; slice < setup.slices(); ++slice) {
+    if (!IsSound(history.memories[slice], setup.baselines[slice])) return false;
+  }
+  std::vector<int64_t> orders;
+  const auto sound = [&](const Window& window) {
+    orders.push_back(window.order);
+    return IsSound(window, setup);
+  };
+  return std::ranges::all_of(history.windows, sound) && std::ranges::all_of(state.open, sound) &&
+         Ascends(orders);
+}
+
+}  // namespace shiftcert::deployment

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "deployment/state.h"
+
+namespace shiftcert::deployment {
+
+// A checksum catches accidents. This keeps a file from elsewhere from indexing out of range,
+// overflowing a count or making a report fail.
+bool IsSound(const State& state);
+
+}  // namespace shiftcert::deployment
