@@ -1,6 +1,9 @@
 #include <CLI/CLI.hpp>
+#include <cstdio>
+#include <cstdlib>
 #include <exception>
 #include <iostream>
+#include <new>
 #include <string>
 
 #include "bound/bound_command.h"
@@ -54,14 +57,34 @@ int Main(int argc, char** argv) {
   return static_cast<int>(Exit::kBadInput);
 }
 
+// Also for exceptions in other threads and in destructors, where memory may run out as well. Files
+// are replaced whole or not at all, so ending here harms none.
+[[noreturn]] void ExitOnException() {
+  try {
+    if (!std::current_exception()) std::abort();
+    throw;
+  } catch (const std::bad_alloc&) {
+    std::fputs("shiftcert: out of memory\n", stderr);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "shiftcert: %s\n", error.what());
+  } catch (...) {
+    std::abort();
+  }
+  std::_Exit(static_cast<int>(Exit::kBadInput));
+}
+
 }  // namespace
 }  // namespace shiftcert::cli
 
 int main(int argc, char** argv) {
+  std::set_terminate(shiftcert::cli::ExitOnException);
   try {
-    return shiftcert::cli::Main(argc, argv);
-  } catch (const std::exception& error) {
-    std::cerr << "shiftcert: " << error.what() << '\n';
-    return static_cast<int>(shiftcert::cli::Exit::kBadInput);
+    const int status = shiftcert::cli::Main(argc, argv);
+    if (status != static_cast<int>(shiftcert::cli::Exit::kBadInput)) return status;
+    // Once Arrow's allocator has run out of memory, its own clean-up at exit may crash.
+    std::cout.flush();
+    std::_Exit(status);
+  } catch (...) {
+    shiftcert::cli::ExitOnException();
   }
 }

@@ -2,8 +2,10 @@
 #include <absl/strings/str_cat.h>
 #include <arrow/csv/options.h>
 #include <arrow/csv/parser.h>
+#include <arrow/memory_pool.h>
 
 #include <algorithm>
+#include <new>
 #include <numeric>
 #include <utility>
 
@@ -19,6 +21,26 @@ using arrow::csv::BlockParser;
 
 constexpr size_t kBatchBytes = 128 << 10;  // Small enough that a batch stays in the cache.
 constexpr size_t kMaxBatchCells = 1 << 20;
+
+// Arrow's CSV parser aborts the process when a pool reports that it is out of memory.
+class ThrowingPool final : public arrow::ProxyMemoryPool {
+ public:
+  ThrowingPool() : ProxyMemoryPool(arrow::default_memory_pool()) {}
+
+  arrow::Status Allocate(int64_t size, int64_t alignment, uint8_t** out) override {
+    return OrThrow(ProxyMemoryPool::Allocate(size, alignment, out));
+  }
+  arrow::Status Reallocate(int64_t old_size, int64_t new_size, int64_t alignment,
+                           uint8_t** block) override {
+    return OrThrow(ProxyMemoryPool::Reallocate(old_size, new_size, alignment, block));
+  }
+
+ private:
+  static arrow::Status OrThrow(arrow::Status status) {
+    if (status.IsOutOfMemory()) throw std::bad_alloc();
+    return status;
+  }
+};
 
 std::vector<std::string_view> ColumnText(const BlockParser& parser, int column) {
   std::vector<std::string_view> text(parser.num_rows());
@@ -126,7 +148,8 @@ class CsvSource final : public RowSource {
     };
     skipped_.clear();
     const size_t max_rows = std::min<size_t>(16'384, kMaxBatchCells / columns_.size());
-    return std::make_shared<BlockParser>(options, columns_.size(), next_row_, max_rows);
+    static auto* const pool = new ThrowingPool();
+    return std::make_shared<BlockParser>(pool, options, columns_.size(), next_row_, max_rows);
   }
 
   absl::Status Fault(int64_t row, std::string_view what) const {

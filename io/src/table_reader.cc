@@ -5,8 +5,10 @@
 
 #include <algorithm>
 #include <exception>
+#include <new>
 #include <utility>
 
+#include "arrow_status.h"
 #include "row_source.h"
 #include "shiftcert/core/internal/status_macros.h"
 #include "shiftcert/io/table.h"
@@ -42,6 +44,8 @@ RowSourceOr OpenByContent(std::unique_ptr<ByteStream> bytes, const TableOptions&
       return Unreadable(file, "it is binary, or UTF-16 without a byte-order mark; save as UTF-8");
     }
     return OpenCsv(std::move(bytes), options);
+  } catch (const std::bad_alloc&) {
+    return OutOfMemory(file);
   } catch (const std::exception& error) {  // Parquet throws on some damaged files.
     return Unreadable(file, error.what());
   }
@@ -144,6 +148,8 @@ absl::StatusOr<std::optional<TableBatch>> TableReader::Read() {
       if (!more) return std::nullopt;
       if (!cells->row_numbers.empty()) return TableBatch(std::move(cells));
     }
+  } catch (const std::bad_alloc&) {
+    return internal::OutOfMemory(name_);
   } catch (const std::exception& error) {
     return internal::Unreadable(name_, error.what());
   }

@@ -4,6 +4,7 @@
 #include <arpa/inet.h>
 #include <httplib.h>
 
+#include <new>
 #include <thread>
 #include <utility>
 
@@ -100,7 +101,7 @@ class Server final : public HttpServer {
     return std::cmp_greater(length, options_.max_body_bytes) ? TooLarge() : HttpResponse{};
   }
 
-  HttpResponse Post(const httplib::Request& request, const httplib::ContentReader& read) const {
+  HttpResponse Post(const httplib::Request& request, const httplib::ContentReader& read) const try {
     std::string body;
     const auto append = [&](const char* data, size_t size) {
       body.append(data, size);
@@ -115,6 +116,8 @@ class Server final : public HttpServer {
     }
     return handler_(
         {"POST", request.path, request.get_header_value("Idempotency-Key"), std::move(body)});
+  } catch (const std::bad_alloc&) {
+    return OutOfMemory();
   }
 
   const HttpOptions options_;
@@ -128,6 +131,10 @@ class Server final : public HttpServer {
 
 HttpResponse HttpError(int status, std::string_view message) {
   return {status, internal::Dump({{"error", message}}) + "\n"};
+}
+
+HttpResponse OutOfMemory() {
+  return HttpError(507, "the server is out of memory; send the request again later, or less of it");
 }
 
 absl::StatusOr<std::unique_ptr<HttpServer>> HttpServer::Start(const HttpOptions& options,

@@ -25,6 +25,9 @@ struct HttpResponse {
 // {"error": message}
 HttpResponse HttpError(int status, std::string_view message);
 
+// For a request of which nothing was counted.
+HttpResponse OutOfMemory();
+
 struct HttpOptions {
   absl::Status Check() const;
 

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <filesystem>
 #include <iostream>
+#include <new>
 #include <utility>
 
 #include "shiftcert/core/internal/status_macros.h"
@@ -18,6 +19,11 @@ using internal::Json;
 constexpr size_t kListedRefusals = 20;
 constexpr double kMostSecondsAhead = 3600;
 constexpr size_t kMaxRequestRows = 1'000'000;
+
+// A shortage of memory must undo the whole change, and not pass for a fault of the rows.
+void ThrowIfOutOfMemory(const absl::Status& status) {
+  if (absl::IsResourceExhausted(status)) throw std::bad_alloc();
+}
 
 }  // namespace
 
@@ -68,12 +74,16 @@ absl::Status Service::Commit() {
                                       {"requests", progress_.requests},
                                       {"unreadable_lines", progress_.unreadable_lines}}));
   NoteTrouble("state", saved);
-  if (saved.ok()) return absl::OkStatus();
+  if (!saved.ok()) Undo();
+  return saved;
+}
+
+void Service::Undo() {
+  out_of_step_ = true;
   auto earlier = DeploymentMonitor::Load(options_.state);
   const bool reloaded = earlier.ok();
   if (reloaded) monitor_ = *std::move(earlier);
   out_of_step_ = !reloaded || !AdoptBookmark().ok();
-  return saved;
 }
 
 void Service::NoteTrouble(const std::string& source, const absl::Status& status) {
@@ -95,13 +105,14 @@ absl::Status Service::Parse(Feed feed, const std::string& name, std::string byte
   TableOptions reading = job_.format.table_options();
   reading.row_offset = row_offset;
   reading.max_bytes = options_.max_table_bytes;
-  SHIFTCERT_ASSIGN_OR_RETURN(TableReader table,
-                             TableReader::FromBytes(name, std::move(bytes), reading));
+  absl::StatusOr<TableReader> table = TableReader::FromBytes(name, std::move(bytes), reading);
+  ThrowIfOutOfMemory(table.status());
+  if (!table.ok()) return table.status();
   // One wrong clock must not close the open windows.
   const double latest = Now() + kMostSecondsAhead;
   std::vector<LogBatch> parsed;
   size_t rows = 0;
-  SHIFTCERT_RETURN_IF_ERROR(job_.format.Read(table, wanted, [&](LogBatch& log) {
+  const absl::Status read = job_.format.Read(*table, wanted, [&](LogBatch& log) {
     for (size_t i = 0; i < log.rows.size(); ++i) {
       if (log.rows[i].time > latest) {
         return log.At(i, absl::InvalidArgumentError("the time is over an hour in the future"));
@@ -111,7 +122,9 @@ absl::Status Service::Parse(Feed feed, const std::string& name, std::string byte
     rows += log.rows.size();
     if (rows <= kMaxRequestRows) return absl::OkStatus();
     return absl::OutOfRangeError(name + " has more than the limit of a million rows");
-  }));
+  });
+  ThrowIfOutOfMemory(read);
+  SHIFTCERT_RETURN_IF_ERROR(read);
   std::ranges::move(parsed, std::back_inserter(batches));
   return absl::OkStatus();
 }

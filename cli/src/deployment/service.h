@@ -26,7 +26,7 @@ struct ServiceOptions {
 };
 
 // A monitor fed over HTTP and from files. Each change is on disk, with the place it came from,
-// before anybody can see it; a change that cannot be saved is undone.
+// before anybody can see it; a change that cannot be saved, or runs out of memory, is undone.
 class Service {
  public:
   static absl::StatusOr<std::unique_ptr<Service>> Start(Job job, ServiceOptions options);
@@ -57,6 +57,8 @@ class Service {
                      std::vector<LogBatch>& batches);
   internal::Json Apply(Feed feed, const std::vector<LogBatch>& batches);
   absl::Status Commit();
+  // Goes back to what the disk holds.
+  void Undo();
   absl::Status AdoptBookmark();
   void NoteTrouble(const std::string& source, const absl::Status& status);
 
@@ -64,12 +66,13 @@ class Service {
   HttpResponse Post(HttpRequest request);
   HttpResponse Get(const std::string& path);
 
-  // In service_files.cc. The first two need the lock, and the others take it.
+  // In service_files.cc. So do these.
   void ApplyLines(Feed feed, const std::string& name, const std::string& header,
                   std::string_view lines, int64_t lines_before);
   void ChargeUnreadable(const std::string& name, std::string bytes);
   absl::StatusOr<FollowedFile::Lines> Peek(FollowedFile& file);
   bool Take(Feed feed, const FollowedFile& file, const absl::StatusOr<FollowedFile::Lines>& lines);
+  bool ReadFollowedFiles();
 
   const ServiceOptions options_;
   std::vector<FollowedFile> prediction_files_;
@@ -81,7 +84,7 @@ class Service {
   Progress progress_;
   int64_t refused_bodies_ = 0;
   std::map<std::string, std::string> troubles_;  // By source.
-  bool out_of_step_ = false;  // Memory holds what the disk does not, and could not be reloaded.
+  bool out_of_step_ = false;  // Memory may hold what the disk does not, so Undo is due.
 };
 
 }  // namespace shiftcert::cli

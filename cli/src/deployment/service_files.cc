@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <iostream>
+#include <new>
 #include <utility>
 
 #include "deployment/service.h"
@@ -62,13 +63,11 @@ void Service::ApplyLines(Feed feed, const std::string& name, const std::string& 
 }
 
 absl::StatusOr<FollowedFile::Lines> Service::Peek(FollowedFile& file) {
-  const std::lock_guard lock(mutex_);
   return file.ReadFrom(progress_.files[absl::CHexEscape(file.path())]);
 }
 
 bool Service::Take(Feed feed, const FollowedFile& file,
                    const absl::StatusOr<FollowedFile::Lines>& lines) {
-  const std::lock_guard lock(mutex_);
   if (out_of_step_) return false;
   std::vector<LogBatch> batches;
   // A header that lacks a column stops the file, where a bad line would only be skipped.
@@ -88,25 +87,37 @@ bool Service::Take(Feed feed, const FollowedFile& file,
   return Commit().ok() && lines->more;
 }
 
-bool Service::Poll() {
+bool Service::ReadFollowedFiles() {
   // Labels are read first and used last, so that none is met before its row.
   std::vector<absl::StatusOr<FollowedFile::Lines>> labels;
   labels.reserve(label_files_.size());
   for (FollowedFile& file : label_files_) labels.push_back(Peek(file));
   bool more = false;
   for (FollowedFile& file : prediction_files_) more |= Take(Feed::kPredictions, file, Peek(file));
-  if (more) return true;
+  if (more || troubles_.contains("state")) return more;
   for (size_t i = 0; i < labels.size(); ++i)
     more |= Take(Feed::kLabels, label_files_[i], labels[i]);
-
-  const std::lock_guard lock(mutex_);
-  const int64_t open = monitor_.OpenWindowCount();
-  if (options_.arrival_time) monitor_.AdvanceTo(Now());
-  // Saving again is also how health returns once the disk has room.
-  if (!out_of_step_ && (monitor_.OpenWindowCount() != open || troubles_.contains("state"))) {
-    Commit().IgnoreError();
-  }
   return more;
+}
+
+bool Service::Poll() {
+  const std::lock_guard lock(mutex_);
+  try {
+    if (out_of_step_) Undo();
+    const bool more = ReadFollowedFiles();
+    const int64_t open = monitor_.OpenWindowCount();
+    if (options_.arrival_time && !more) monitor_.AdvanceTo(Now());
+    // Saving again is also how health returns once the disk has room.
+    if (!out_of_step_ && (monitor_.OpenWindowCount() != open || troubles_.contains("state"))) {
+      Commit().IgnoreError();
+    }
+    troubles_.erase("memory");
+    return more;
+  } catch (const std::bad_alloc&) {
+    out_of_step_ = true;
+    NoteTrouble("memory", absl::ResourceExhaustedError("out of memory; followed files must wait"));
+    return false;
+  }
 }
 
 }  // namespace shiftcert::cli

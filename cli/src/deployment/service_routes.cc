@@ -3,6 +3,7 @@
 #include <absl/strings/escaping.h>
 #include <absl/strings/str_cat.h>
 
+#include <new>
 #include <utility>
 
 #include "deployment/output.h"
@@ -49,7 +50,8 @@ HttpResponse Service::Post(HttpRequest request) {
   }
   if (!key.empty()) progress_.requests.emplace_back(scoped_key, checksum);
   if (progress_.requests.size() > kKeptRequestKeys) progress_.requests.pop_front();
-  if (Commit().ok()) return Reply(result);
+  HttpResponse reply = Reply(result);  // First, as nothing may fail once the change is saved.
+  if (Commit().ok()) return reply;
   return HttpError(507, "the state could not be saved; send the request again later");
 }
 
@@ -98,10 +100,16 @@ HttpResponse Service::Get(const std::string& path) {
 
 HttpResponse Service::Answer(HttpRequest request) {
   const std::lock_guard lock(mutex_);
-  if (out_of_step_) return HttpError(503, "the state can be neither saved nor read; restart");
-  if (request.method != "POST") return Get(request.path);
-  const bool predictions = request.path == "/v1/predictions";
-  HttpResponse response = Post(std::move(request));
+  const bool predictions = request.method == "POST" && request.path == "/v1/predictions";
+  HttpResponse response;
+  try {
+    if (out_of_step_) Undo();
+    if (out_of_step_) return HttpError(503, "the state can be neither saved nor read; restart");
+    response = request.method == "POST" ? Post(std::move(request)) : Get(request.path);
+  } catch (const std::bad_alloc&) {
+    out_of_step_ = true;
+    response = OutOfMemory();
+  }
   // No bound covers those rows until they are sent again, so somebody must be told.
   refused_bodies_ += predictions && response.status != 200;
   return response;
