@@ -2,6 +2,7 @@
 
 #include <ATen/core/Tensor.h>
 #include <absl/status/statusor.h>
+#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 
 #include <exception>
@@ -28,7 +29,7 @@ auto Guarded(std::string_view function, Body body) -> decltype(body()) {
   } catch (const std::exception& error) {
     failure = absl::InternalError(error.what());
   }
-  if (failure.message().starts_with(function)) return failure;
+  if (absl::StartsWith(failure.message(), function)) return failure;
   return absl::Status(failure.code(), absl::StrCat(function, ": ", failure.message()));
 }
 

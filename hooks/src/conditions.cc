@@ -94,7 +94,8 @@ void CheckOptimizer(const nn::Module& module, const torch::optim::Optimizer& opt
              "checkpoint afterwards");
   check.That(std::ranges::none_of(own, [](const at::Tensor& p) { return p.grad().defined(); }),
              "The module has been trained already, but its initial weights must not depend on the "
-             "counted rows; if that training used other rows, call zero_grad() first");
+             "counted rows; if that training used other rows, call its "
+             "zero_grad(true) first");
   int64_t foreign = 0;
   for (const auto& group : optimizer.param_groups()) {
     foreign += std::ranges::count_if(group.params(), [&](const auto& p) { return !Holds(own, p); });

@@ -4,6 +4,7 @@
 #include <torch/csrc/autograd/autograd.h>
 
 #include "conditions.h"
+#include "libtorch_versions.h"
 #include "precision.h"
 
 namespace shiftcert::internal {
@@ -41,7 +42,7 @@ void FlatWeights::Write(const at::Tensor& weights) const {
 at::Tensor FlatWeights::Gradient(const at::Tensor& loss) const {
   TORCH_CHECK(loss.defined() && loss.numel() == 1, "loss must be one number, the batch's mean");
   std::vector<at::Tensor> gradients =
-      torch::autograd::grad({loss}, parameters_, {}, std::nullopt, false, /*allow_unused=*/true);
+      torch::autograd::grad({loss}, parameters_, {}, {}, false, /*allow_unused=*/true);
   for (size_t i = 0; i < gradients.size(); ++i) {
     gradients[i] =
         gradients[i].defined() ? gradients[i].to_dense() : at::zeros_like(parameters_[i]);
@@ -52,7 +53,7 @@ at::Tensor FlatWeights::Gradient(const at::Tensor& loss) const {
 void FlatWeights::Descend(torch::optim::Optimizer& optimizer, const at::Tensor& weights,
                           const at::Tensor& gradient) const {
   Write(weights);
-  optimizer.zero_grad(/*set_to_none=*/true);
+  DropGradients(optimizer);
   const std::vector<at::Tensor> parts = Split(gradient);
   for (size_t i = 0; i < parts.size(); ++i)
     parameters_[i].mutable_grad() = parts[i].to(parameters_[i].dtype()).variable_data();

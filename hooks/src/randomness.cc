@@ -75,7 +75,7 @@ at::Tensor Randomness::Normal(const at::Tensor& like) {
     counter_ = static_cast<int64_t>(first + pairs);
     return NormalPairs(first, pairs).slice(0, 0, like.numel()).view(like.sizes()).variable_data();
   }
-  return at::randn(like.sizes(), device_, like.options().dtype(type).requires_grad(std::nullopt));
+  return at::randn(like.sizes(), device_, like.options().dtype(type).requires_grad({}));
 }
 
 std::vector<int64_t> Randomness::PoissonBatch(int64_t rows, double rate) {

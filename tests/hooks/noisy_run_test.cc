@@ -177,7 +177,7 @@ TEST(NoisyRun, OtherPathsFromDataToWeightsMakeAnEstimate) {
   EXPECT_EQ(Must(run.Certify()).grade(), Grade::kEstimate);
   NoisyOptions options = Options();
   options.schedule = Schedule::kDependsOnData;
-  toy.model->zero_grad();
+  toy.model->zero_grad(/*set_to_none=*/true);
   EXPECT_EQ(Attach(toy, options).Information().evidence(), Evidence::kEstimated);
 }
 
@@ -269,7 +269,7 @@ TEST(NoisyRun, ResumingGivesTheUnbrokenRunAndSpentDeltaStaysSpent) {
               Mentions("remains"));
 
   EXPECT_THAT(ErrorOf(second.Resume(checkpoint, resumed)), Mentions("has begun"));
-  second.model->zero_grad();
+  second.model->zero_grad(/*set_to_none=*/true);
   NoisyRun other = Attach(second, Options(Batches::kGiven));
   EXPECT_THAT(ErrorOf(second.Resume(checkpoint, other)), Mentions("'batches'"));
 }

@@ -1,5 +1,6 @@
 // What ranks do when they differ. Threads stand in for processes.
 
+#include <barrier>
 #include <thread>
 #include <torch/csrc/distributed/c10d/HashStore.hpp>
 
@@ -7,10 +8,12 @@
 #include "shiftcert/hooks/observed_run.h"
 #include "shiftcert/metrics/exporter.h"
 
-#if __has_include(<torch/csrc/distributed/c10d/Backend.hpp>)
-#include <barrier>
+#if TORCH_VERSION_MAJOR >= 2
 #include <torch/csrc/distributed/c10d/Backend.hpp>
-#define SHIFTCERT_HAS_BACKEND
+using Backend = c10d::Backend;
+#else
+#include <torch/csrc/distributed/c10d/ProcessGroup.hpp>
+using Backend = c10d::ProcessGroup;
 #endif
 
 namespace shiftcert::test {
@@ -210,10 +213,8 @@ TEST(Ranks, HeldOutRowsCountOnceAndAFailureSpendsNothing) {
   EXPECT_THAT(team.All(certify), Each(Mentions("the delta that they have spent")));
 }
 
-#ifdef SHIFTCERT_HAS_BACKEND
-
 // Sums in memory, through the interface that Gloo and NCCL implement.
-class ThreadBackend : public c10d::Backend {
+class ThreadBackend : public Backend {
  public:
   struct Table {
     std::barrier<> barrier{2};
@@ -222,6 +223,9 @@ class ThreadBackend : public c10d::Backend {
   };
 
   ThreadBackend(int rank, Table& table) : Backend(rank, 2), table_(table) {}
+
+  // NOLINTNEXTLINE(readability-const-return-type)
+  const std::string getBackendName() const override { return "threads"; }
 
   c10::intrusive_ptr<c10d::Work> allreduce(std::vector<Tensor>& tensors,
                                            const c10d::AllreduceOptions& /*options*/) override {
@@ -245,8 +249,7 @@ TEST(Ranks, ABackendServesTooUnlessItDoesNotSum) {
   ThreadBackend::Table table;
   Team team(2);
   for (const int rank : {0, 1}) {
-    const c10::intrusive_ptr<c10d::Backend> backend =
-        c10::make_intrusive<ThreadBackend>(rank, table);
+    const c10::intrusive_ptr<Backend> backend = c10::make_intrusive<ThreadBackend>(rank, table);
     team[rank].options.ranks = Ranks::OfGroup(backend);
   }
   team.Start(5);
@@ -257,8 +260,6 @@ TEST(Ranks, ABackendServesTooUnlessItDoesNotSum) {
   table.averages = true;
   EXPECT_THAT(team.All(&Replica::Step), Each(Mentions("does not hold rank 0 of 2 exactly once")));
 }
-
-#endif
 
 }  // namespace
 }  // namespace shiftcert::test

@@ -3,6 +3,7 @@
 #include <ATen/ATen.h>
 #include <torch/csrc/autograd/generated/Functions.h>
 
+#include "libtorch_versions.h"
 #include "per_row/convolution_piece.h"
 #include "per_row/operand.h"
 
@@ -16,10 +17,6 @@ using Rule = decltype(Use::rule);
 
 Tensor Saved(const torch::autograd::SavedVariable& saved, const Edge& output) {
   return saved.unpack(output.function).detach();
-}
-
-std::vector<int64_t> Integers(const std::vector<c10::SymInt>& symbols) {
-  return C10_AS_INTARRAYREF_SLOW(symbols).vec();
 }
 
 // Embeds the piece of a block of rows in the whole parameter.
@@ -108,7 +105,7 @@ std::optional<Use> Convolution(const Operand& weight, const Edge& output,
   if (node.transposed || weight.reshaped) return std::nullopt;
   const Tensor input = Saved(node.input_, output);
   const ConvolutionShape shape{weight.shape, Integers(node.stride), Integers(node.padding),
-                               Integers(node.dilation), node.groups.expect_int()};
+                               Integers(node.dilation), Integer(node.groups)};
   return MakeUse(weight, output, input.size(0),
                  [input, shape](const Tensor& gradient, const RowLayout& layout) {
                    return ConvolutionPiece(
@@ -132,7 +129,7 @@ std::optional<Use> Lookup(const Edge& looked_up, const Edge& output) {
   own.pop_back();
   full.pop_back();
   const Tensor indices = Saved(node->indices_, source).to(at::kLong).reshape(own).expand(full);
-  const int64_t padding = node->padding_idx.expect_int();
+  const int64_t padding = Integer(node->padding_idx);
   return Use{table->leaf, output, indices.numel(),
              [indices, padding](const Tensor& gradient, const RowLayout& layout) {
                const Tensor by_row = layout.ByRow(indices);
