@@ -1,12 +1,16 @@
 #!/usr/bin/env bash
 # Builds an outside project against an installation, an archive and a fetched copy of the last commit.
-# Usage: ./run exec tests/packaging/check.sh [bounds|training]
+# Usage: ./run exec tests/packaging/check.sh [bounds|training [CMAKE FLAGS]]
 set -euo pipefail
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
-work=$(mktemp -d)
+# Always the same folder, so that ccache remembers earlier checks.
+work=${SHIFTCERT_BUILD:-$root/build}/packaging
+rm -rf "$work"
 trap 'rm -rf "$work"' EXIT
 dependencies=$(dirname "$(dirname "$(command -v cmake)")")
+# Unoptimised code builds faster, and is packaged alike.
+flags=(-DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_COMPILER_LAUNCHER=ccache "${@:2}")
 
 user_flags=()
 case ${1:-bounds} in
@@ -21,12 +25,12 @@ case ${1:-bounds} in
     components="hooks;report"
     user_flags+=("-DTRAINER=$root/examples/noisy_training/main.cc")
     ;;
-  *) echo "usage: check.sh [bounds|training]" >&2; exit 2 ;;
+  *) echo "usage: check.sh [bounds|training [CMAKE FLAGS]]" >&2; exit 2 ;;
 esac
 
 # build SOURCE NAME PREFIX [FLAGS]
 build() {
-  cmake -S "$1" -B "$work/$2" -G Ninja --no-warn-unused-cli \
+  cmake -S "$1" -B "$work/$2" -G Ninja --no-warn-unused-cli -Wno-dev "${flags[@]}" \
     "-DCMAKE_PREFIX_PATH=$3;$dependencies" "${@:4}" >&2
   cmake --build "$work/$2" --parallel "${SHIFTCERT_JOBS:-$(nproc)}" >&2
 }
@@ -39,11 +43,16 @@ try() {
   echo "$1: passed"
 }
 
-build "$root" library "" "-DSHIFTCERT_COMPONENTS=$components"
-cmake --install "$work/library" --prefix "$work/prefix" >&2
-cpack --config "$work/library/CPackConfig.cmake" -B "$work/archive" >&2
-rm -rf "$work/library"
-try installed "$work/prefix"
+# Built where FetchContent will put its copy, so that ccache compiles the libraries only once.
+library=fetched/_deps/shiftcert
+git clone --quiet "$root" "$work/$library-src"
+build "$work/$library-src" "$library-build" "" "-DSHIFTCERT_COMPONENTS=$components"
+cmake --install "$work/$library-build" --prefix "$work/prefix" >&2
+cpack --config "$work/$library-build/CPackConfig.cmake" -B "$work/archive" >&2
+rm -rf "$work/fetched"
+find "$work/prefix/include" -name internal -prune -o -name '*.h' -printf '#include "%P"\n' |
+  sort >"$work/headers.cc"
+try installed "$work/prefix" "-DHEADERS=$work/headers.cc"
 
 rm -rf "$work/prefix"
 mkdir "$work/unpacked"
