@@ -45,6 +45,11 @@ if(SHIFTCERT_INSTALL)
 endif()
 
 if(SHIFTCERT_DEVELOPER)
+  if(CMAKE_CXX_COMPILER_VERSION VERSION_LESS 22)
+    # Only the pinned compiler's warnings stop a build. These two come from Debian's headers.
+    target_compile_options(shiftcert_core PUBLIC
+      "$<BUILD_INTERFACE:-Wno-error;-Wno-deprecated-declarations;-Wno-macro-redefined>")
+  endif()
   enable_testing()
   add_subdirectory(examples)
   add_subdirectory(benchmarks)

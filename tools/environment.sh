@@ -1,5 +1,6 @@
 # shellcheck shell=bash disable=SC2154,SC2034
-# The toolchain and libraries of environment.yml, and the benchmark peers' Python environments.
+# The toolchain and libraries, from environment.yml or else from Debian's packages, and the
+# benchmark peers' Python environments.
 
 say() { echo "shiftcert: $*" >&2; }
 
@@ -10,13 +11,18 @@ fail() {
 
 fingerprint() { sha256sum "$1" | cut -c1-12; }
 
+conda_tool() {
+  local tool
+  for tool in micromamba mamba conda; do
+    if command -v "$tool" >/dev/null; then echo "$tool" && return 0; fi
+  done
+  return 1
+}
+
 # Installs the conda environment that file $2 describes into folder $1.
 install_packages() {
   local tool
-  for tool in micromamba mamba conda ""; do
-    [[ -n $tool ]] || fail "micromamba, mamba or conda is needed to install the dependencies"
-    if command -v "$tool" >/dev/null; then break; fi
-  done
+  tool=$(conda_tool) || fail "micromamba, mamba or conda is needed to install the dependencies"
   rm -rf "$1"
   if [[ $tool == micromamba ]]; then
     micromamba create --yes --prefix "$1" --file "$2" >&2
@@ -25,18 +31,50 @@ install_packages() {
   fi
 }
 
-create_environment() {
+create_conda_environment() {
   say "installing the dependencies into $prefix (once; about 900 MB to download)"
   install_packages "$prefix" "$root/environment.yml"
-  touch "$prefix/.complete"
+}
+
+enter_conda_environment() {
+  cmake_flags=(-DCMAKE_PREFIX_PATH="$prefix" -DCMAKE_CXX_COMPILER="$prefix/bin/clang++"
+    -DCMAKE_LINKER_TYPE=LLD)
+}
+
+# Sets `setup` and its folder `prefix`.
+choose_setup() {
+  prefix=$cache/env-$(fingerprint "$root/environment.yml")
+  setup=debian
+  if [[ -f $prefix/.complete ]] || conda_tool >/dev/null; then setup=conda; fi
+  setup=${SHIFTCERT_SETUP:-$setup}
+  case $setup in
+    conda) ;;
+    debian) prefix=$cache/debian-$(fingerprint "$root/tools/debian-packages.txt") ;;
+    *) fail "SHIFTCERT_SETUP must be conda or debian; got '$setup'" ;;
+  esac
+}
+
+# A build folder belongs to the set-up that first configured it. The other builds in a subfolder.
+choose_build() {
+  local owner=conda
+  [[ -f $build/environment ]] || return 0
+  [[ $(basename "$(cat "$build/environment")") != debian-* ]] || owner=debian
+  [[ $owner != "$setup" ]] || return 0
+  say "$build belongs to the $owner set-up, so this one uses $build/$setup"
+  build=$build/$setup
 }
 
 enter_environment() {
-  prefix=$cache/env-$(fingerprint "$root/environment.yml")
+  choose_setup
+  choose_build
   jobs=${SHIFTCERT_JOBS:-$(nproc)}
   mkdir -p "$cache"
   # The lock keeps two first runs from installing over each other.
-  { flock 9; [[ -f $prefix/.complete ]] || create_environment; } 9>"$prefix.lock"
+  {
+    flock 9
+    [[ -f $prefix/.complete ]] || { "create_${setup}_environment"; touch "$prefix/.complete"; }
+  } 9>"$prefix.lock"
+  "enter_${setup}_environment"
   export PATH=$prefix/bin:$cache/bin:$PATH
   export CCACHE_DIR=${CCACHE_DIR:-$cache/ccache}
   # Without these, ccache passes over every file that uses a precompiled header.

@@ -2,6 +2,7 @@
 // command, which must succeed; the lines below it must appear in its output, in order, and "..."
 // in one stands for any text.
 
+#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_replace.h>
 #include <fnmatch.h>
@@ -61,6 +62,7 @@ TEST_P(Transcripts, PrintWhatThePageShows) {
   for (const auto& [command, shown] : Transcript(GetParam())) {
     const Outcome outcome = RunProgram({"env", "-C", folder.Path(), "PROGRAMS=" + ProgramPath(""),
                                         "bash", "-o", "pipefail", "-c", "exec 2>&1\n" + command});
+    if (absl::StrContains(outcome.out, "this build has no Apache Arrow")) GTEST_SKIP() << command;
     ASSERT_EQ(outcome.status, 0) << command << '\n' << outcome.out;
     EXPECT_TRUE(Shows(outcome.out, shown)) << command << '\n' << outcome.out;
   }
