@@ -1,9 +1,8 @@
 cmake_minimum_required(VERSION 3.25)
 project(shiftcert VERSION 0.1.0 LANGUAGES CXX)
 
-option(SHIFTCERT_DEVELOPER
-       "Build the tests, examples and benchmarks, with precompiled headers and warnings as errors"
-       OFF)
+option(SHIFTCERT_DEVELOPER "Build the tests, examples and benchmarks, with warnings as errors" OFF)
+option(SHIFTCERT_PRECOMPILE "Build faster, with precompiled headers" ${SHIFTCERT_DEVELOPER})
 option(SHIFTCERT_WITH_ARROW "Build io, and the commands that read tables" ON)
 option(SHIFTCERT_INSTALL "Add install rules" ${PROJECT_IS_TOP_LEVEL})
 

@@ -14,15 +14,15 @@ if(SHIFTCERT_DEVELOPER)
   set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
   set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
   add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers)
-  if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
-    add_compile_options("SHELL:-Xclang -fno-pch-timestamp")  # For ccache.
-  endif()
+endif()
+if(SHIFTCERT_PRECOMPILE AND CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+  add_compile_options("SHELL:-Xclang -fno-pch-timestamp")  # For ccache.
 endif()
 
 # Compiles cmake/precompiled/<name>.h once and shares it. The first target to ask supplies the
 # include paths, through the libraries that it links.
 function(shiftcert_precompile target name)
-  if(NOT SHIFTCERT_DEVELOPER)
+  if(NOT SHIFTCERT_PRECOMPILE)
     return()
   endif()
   set(owner shiftcert_precompiled_${name})

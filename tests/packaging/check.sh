@@ -23,6 +23,7 @@ case ${1:-bounds} in
     ;;
   training)
     components="hooks;report"
+    flags=(-DSHIFTCERT_PRECOMPILE=ON "${flags[@]}")
     user_flags+=("-DTRAINER=$root/examples/noisy_training/main.cc")
     ;;
   *) echo "usage: check.sh [bounds|training [CMAKE FLAGS]]" >&2; exit 2 ;;
