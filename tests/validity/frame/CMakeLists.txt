@@ -1,0 +1,1 @@
+shiftcert_add_validity_parts(frame test shiftcert::monitor shiftcert_test_support)

@@ -1,0 +1,1 @@
+shiftcert_add_validity_program(plain test)

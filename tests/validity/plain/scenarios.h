@@ -1,0 +1,28 @@
+#pragma once
+
+#include "validity/frame/scenario.h"
+
+// The scenarios that need neither LibTorch nor Arrow. They reach every route.
+namespace shiftcert::validity {
+
+Scenarios HoldoutScenarios();
+Scenarios CarriedScenarios();
+Scenarios ViewScenarios();
+Scenarios CellScenarios();
+Scenarios InformationScenarios();
+Scenarios MisspecifiedScenarios();
+Scenarios AuditedScenarios();
+Scenarios TransferredScenarios();
+Scenarios AlarmScenarios();
+
+inline Scenarios PlainScenarios() {
+  Scenarios all;
+  for (const auto family :
+       {HoldoutScenarios, CarriedScenarios, ViewScenarios, CellScenarios, InformationScenarios,
+        MisspecifiedScenarios, AuditedScenarios, TransferredScenarios, AlarmScenarios}) {
+    for (Scenario& scenario : family()) all.push_back(std::move(scenario));
+  }
+  return all;
+}
+
+}  // namespace shiftcert::validity
