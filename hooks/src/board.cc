@@ -51,9 +51,11 @@ void Board::Show(const Certificate& certificate) {
 
 void Board::Withdraw(const Claim& claim) {
   const std::scoped_lock lock(mutex_);
-  std::erase_if(issued_,
-                [&](const Issued& old) { return old.certificate.claim().route == claim.route; });
-  if (std::ranges::count(pending_, claim) == 0) pending_.push_back(claim);
+  std::erase_if(issued_, [&](const Issued& old) {
+    const bool withdrawn = old.certificate.claim().route == claim.route;
+    if (withdrawn) pending_.push_back(old.certificate.claim());
+    return withdrawn;
+  });
 }
 
 Snapshot Board::Read() const {

@@ -180,6 +180,7 @@ class ConvexState : public internal::RunState {
   }
 
   Basis Proof(std::string method) const {
+    if (outside_.item<bool>()) board->Withdraw(claim);
     return BasisOf(std::move(method),
                    {{"Training was projected SGD on a convex, smooth loss, at small enough rates.",
                      Standing::kChecked},

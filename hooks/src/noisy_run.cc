@@ -10,6 +10,7 @@
 #include "conditions.h"
 #include "libtorch_versions.h"
 #include "noisy_options.h"
+#include "precision.h"
 #include "randomness.h"
 #include "ranks/digest.h"
 #include "ranks/joint_step.h"
@@ -183,6 +184,7 @@ class NoisyState : public internal::RunState {
     guard.Inspect();
     SetNoisyGradients(noise);
     optimizer.step();
+    internal::ForgetCastWeights();
     guard.Accept();
 
     absl::Status status;

@@ -87,7 +87,7 @@ class PacBayesState : public internal::RunState {
                                   .AtLeast("rows_per_draw", effort.rows_per_draw, 1)
                                   .status());
 
-    // After a bad loss the same draws come again, so that a retry cannot pass by luck.
+    // After a bad loss the same draws come again, so that a plain retry cannot pass by luck.
     auto before = internal::SavedState::ForWriting();
     randomness_.Exchange(before);
     std::vector<double> draws(effort.draws);
@@ -96,7 +96,8 @@ class PacBayesState : public internal::RunState {
       const Tensor rows = at::tensor(
           randomness_.UniformRows(options_.prior_rows, options_.rows, effort.rows_per_draw),
           at::kLong);
-      const absl::StatusOr<LossSummary> summary = Evaluate(losses, rows);
+      const absl::StatusOr<LossSummary> summary =
+          Guarded("PacBayesRun::Certify", [&] { return Evaluate(losses, rows); });
       if (!summary.ok()) {
         auto rewound = internal::SavedState::ForReading(before.fields());
         randomness_.Exchange(rewound);

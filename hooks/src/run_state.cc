@@ -66,6 +66,7 @@ Basis RunState::BasisOf(std::string method, std::vector<Assumption> assumptions,
       {"The initial weights and the settings, bar a choice that was paid for, do not depend on the "
        "counted rows.",
        Standing::kAssumed});
+  guard.InspectFrozen();
   assumptions.push_back({"Nothing changed the weights behind the run's back.",
                          guard.Disturbed() ? Standing::kRefuted : Standing::kChecked});
   if (schedule) {

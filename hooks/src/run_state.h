@@ -40,7 +40,7 @@ class RunState {
   // Records for good that a condition of the run's proof has failed.
   void Refute(std::string condition);
   // Whether that has happened, or the weights were changed from outside. Waits for the device.
-  bool Spoilt() const { return !refuted_.empty() || guard.SampleDisturbed(); }
+  bool Spoilt() const { return !refuted_.empty() || guard.Disturbed(); }
   // Proved by `method`, unless an assumption is declared or refuted, or `schedule` reads the data.
   Basis BasisOf(std::string method, std::vector<Assumption> assumptions,
                 std::optional<Schedule> schedule = {}) const;

@@ -1,6 +1,7 @@
 #include "shiftcert/hooks/training_run.h"
 
 #include "boundary.h"
+#include "precision.h"
 #include "ranks/held_out.h"
 #include "run_state.h"
 #include "seal.h"
@@ -65,6 +66,7 @@ void TrainingRun::Publish(const Certificate& certificate) { state_->board->Show(
 
 absl::Status TrainingRun::Save(torch::serialize::OutputArchive& archive) const {
   return internal::Guarded("Save", [&] {
+    state_->guard.InspectFrozen();
     state_->guard.Inspect();
     state_->guard.Accept();
     archive.write(kArchiveKey, c10::IValue(internal::Sealed(FieldsOf(*state_))));
@@ -98,6 +100,7 @@ absl::Status TrainingRun::Load(torch::serialize::InputArchive& archive) {
           "first");
     }
     if (!status.ok()) Restore(*state_, before).IgnoreError();
+    internal::ForgetCastWeights();
     state_->board->Show(state_->progress);
     return status;
   });

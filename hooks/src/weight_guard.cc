@@ -57,8 +57,8 @@ bool WeightGuard::Unchanged() const {
   return at::equal(Sample().to(accepted_.options()), accepted_);
 }
 
-bool WeightGuard::Disturbed() const {
-  return SampleDisturbed() || Checksums(frozen_) != frozen_checksums_;
+void WeightGuard::InspectFrozen() const {
+  if (Checksums(frozen_) != frozen_checksums_) disturbed_ = at::ones_like(disturbed_);
 }
 
 void WeightGuard::Exchange(SavedState& saved) {

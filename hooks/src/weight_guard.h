@@ -10,8 +10,8 @@ namespace shiftcert::internal {
 
 // Notices when something other than the run changes a module's tensors, such as a stray
 // optimizer.step(). Each step compares a sample of each tensor, on the tensor's own device. A
-// sparse update can miss the sample, so Disturbed also reads all of every tensor that was frozen at
-// the start. It is a guard against mistakes, not against an adversary.
+// sparse update can miss the sample, so the frozen tensors are also read in full now and then.
+// It is a guard against mistakes, not against an adversary.
 class WeightGuard {
  public:
   explicit WeightGuard(std::vector<at::Tensor> tensors);
@@ -22,8 +22,9 @@ class WeightGuard {
   void Inspect();
   // These wait for the device.
   bool Unchanged() const;  // Since Accept.
-  bool SampleDisturbed() const { return disturbed_.item<bool>() || !Unchanged(); }
-  bool Disturbed() const;
+  bool Disturbed() const { return disturbed_.item<bool>() || !Unchanged(); }
+  // Remembers any change at all to a tensor that was frozen at the start.
+  void InspectFrozen() const;
   // Goes on with other tensors, and keeps what it has noticed.
   void Watch(std::vector<at::Tensor> tensors);
   // The numbers that it compares, as they are now.
@@ -36,7 +37,7 @@ class WeightGuard {
   // Views into the tensors, made again when a tensor's storage is replaced.
   mutable std::vector<at::Tensor> views_;
   at::Tensor accepted_;
-  at::Tensor disturbed_;
+  mutable at::Tensor disturbed_;
   std::vector<at::Tensor> frozen_;
   std::vector<double> frozen_checksums_;
 };

@@ -167,6 +167,8 @@ TEST(PacBayesRun, NoticesASparseChangeToAFrozenTensor) {
   const Tensor table = toy.model->register_buffer("table", torch::zeros({100000}));
   PacBayesRun run = AttachPosterior(toy, 0);
   table[1] = 1;
+  toy.Checkpoint(run);
+  table[1] = 0;  // What was seen is not forgotten.
   EXPECT_EQ(Must(Certify(toy, run)).grade(), Grade::kEstimate);
 }
 

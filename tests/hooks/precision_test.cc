@@ -3,6 +3,7 @@
 #include "hooks/toy_problem.h"
 #include "shiftcert/hooks/compressed_run.h"
 #include "shiftcert/hooks/convex_run.h"
+#include "shiftcert/hooks/noisy_run.h"
 #include "shiftcert/hooks/pac_bayes_run.h"
 #include "shiftcert/hooks/row_gradients.h"
 
@@ -56,6 +57,22 @@ TEST(UnderAutocast, TheEncodedWeightsAreTheOnesEvaluated) {
   ASSERT_LT(errors(torch::arange(Toy::kRows)).sum().item<int64_t>(), 50);
   Must(run.Encode());  // So coarse a grid undoes the training.
   EXPECT_NEAR(Must(run.Certify(errors, 0.05)).terms().front().value, untrained, 0.01);
+}
+
+TEST(UnderAutocast, ANoisyStepShowsInTheNextForwardPass) {
+  Toy toy;
+  NoisyRun run = Must(NoisyRun::Attach(*toy.model, toy.optimizer,
+                                       {.rows = Toy::kRows,
+                                        .batch_size = 100,
+                                        .noise_multiplier = 50,
+                                        .loss = kZeroOneLoss,
+                                        .schedule = Schedule::kFixedBeforehand,
+                                        .independent_initial_weights = true,
+                                        .seed = 1}));
+  const Autocast autocast;
+  for (int step = 0; step < 3; ++step) Must(run.Step(toy.Losses(run.NextBatch())));
+  EXPECT_TRUE(torch::equal(
+      toy.model(toy.x), torch::linear(toy.x, toy.model->weight.clone(), toy.model->bias.clone())));
 }
 
 TEST(UnderAutocast, ConvexStepsAreTheSame) {

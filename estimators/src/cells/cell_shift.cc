@@ -91,7 +91,8 @@ absl::StatusOr<KlTrainDeployGivenModel> DeclareRowShift(const CellKlTrainDeploy&
                                                         const ModelView& view, double residual) {
   return Declare<KlTrainDeployGivenModel>(
       cells, view.name, residual, kOnAverage,
-      {absl::StrCat("The model never trained on the rows counted in the cells of ", view.name, "."),
+      {absl::StrCat("The model was neither trained nor chosen on the rows counted in the cells of ",
+                    view.name, "."),
        Standing::kAssumed});
 }
 

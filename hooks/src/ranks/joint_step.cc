@@ -19,7 +19,8 @@ enum Note { kSpoilt, kRows, kDropped, kLossSum, kDrew, kHostSeed, kDeviceSeed };
 at::Device DeviceOf(const torch::nn::Module& module) { return module.parameters()[0].device(); }
 
 int64_t GlobalSeed(at::Device device) {
-  return static_cast<int64_t>(at::globalContext().defaultGenerator(device).current_seed());
+  // The CPU's generator reads only the low half of its seed.
+  return static_cast<uint32_t>(at::globalContext().defaultGenerator(device).current_seed());
 }
 
 // Masks that repeat from rank to rank tie rows together by their places in the batch. Those places

@@ -17,7 +17,7 @@ class StoreSum {
       : store_(std::move(store)), rank_(rank), count_(count) {}
 
   void Sum(const at::Tensor& tensor) {
-    // A store may outlive a job, and what that job left in it must never be read.
+    // Keeps apart the jobs on one store, as long as every rank has joined each of them.
     if (job_ == 0) job_ = store_.increment(absl::StrCat("shiftcert/", count_, "/jobs/", rank_));
     for (const at::Tensor& part : tensor.view(-1).split(kBytesPerRound / tensor.element_size())) {
       part.copy_(Round(part.cpu()));

@@ -52,7 +52,7 @@ struct FixedView {
   std::string name;
 };
 // A view that depends on the trained model, such as its predicted class, or on its training rows.
-// The counted rows must then be ones that the model never trained on.
+// The counted rows must then be ones that the model was neither trained nor chosen on.
 struct ModelView {
   std::string name;
 };
