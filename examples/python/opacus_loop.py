@@ -40,3 +40,5 @@ for x, y in loader:
     run.backward(cross_entropy(model(x), y, reduction="none"))
     optimizer.step()
 print(run.certify())
+if torch.distributed.is_initialized():
+    torch.distributed.destroy_process_group()

@@ -13,7 +13,7 @@ rm -rf "$into"
 private_apt "$scratch" update || true
 # The names of the rest hold versions, which differ from release to release.
 mapfile -t rest < <(private_apt "$scratch" install --simulate --no-install-recommends "$@" 2>&1 |
-  awk '$1 == "Inst" && $2 ~ /^lib(absl|boost|hwy|ssl)/ { print $2 }')
+  awk '$1 == "Inst" && $2 ~ /^lib(absl|boost|hwy)/ { print $2 }')
 mapfile -t packages < <(printf '%s\n' "$@" "${rest[@]}" | sort -u)
 (cd "$scratch" && private_apt "$scratch" download "${packages[@]}")
 for archive in "$scratch"/*.deb; do

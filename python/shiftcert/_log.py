@@ -42,7 +42,7 @@ def _class_number(value: object) -> float:
 
 
 class _Reader:
-    """Any column may be one value for all rows."""
+    """Names match in any case, and any column may be one value for all rows."""
 
     def __init__(self, table: Table, what: str) -> None:
         names = column_names(table)
@@ -50,9 +50,13 @@ class _Reader:
             raise TypeError(
                 f"{what} must be a data frame or a dictionary of columns; got {type(table)}"
             )
-        self.names = [name for name in names if isinstance(name, str)]
         self.what = what
         self._table = table
+        self._spelled: dict[str, list[str]] = {}
+        for name in names:
+            if isinstance(name, str):
+                self._spelled.setdefault(name.strip().lower(), []).append(name)
+        self.names = list(self._spelled)
         self._found: dict[str, Any] = {}
         self._class_scores: dict[float, Array] = {}
         self._lengths: dict[str, int] = {}
@@ -61,6 +65,12 @@ class _Reader:
         if name not in self.names:
             raise ValueError(f"{self.what} needs a column {name!r} {why}; it has {self.names}")
 
+    def _column(self, name: str) -> Any:  # noqa: ANN401
+        spellings = self._spelled[name]
+        if len(spellings) > 1:
+            raise ValueError(f"{self.what} must have one column {name!r}; it has {spellings}")
+        return self._table[spellings[0]]
+
     def _shaped(self, name: str, array: Array) -> Array:
         if array.ndim > 0:
             array = one_per_row(array, f"column {name!r}")
@@ -68,11 +78,11 @@ class _Reader:
         return array
 
     def numbers(self, name: str, role: str | None = None) -> None:
-        array = numbers(self._table[name], f"column {name!r}")
+        array = numbers(self._column(name), f"column {name!r}")
         self._found[role or name] = self._shaped(name, array)
 
     def classes(self, name: str) -> None:
-        array = as_array(self._table[name])
+        array = as_array(self._column(name))
         if not holds_numbers(array):
             values = array.ravel().tolist()
             known = {value: _class_number(value) for value in set(values)}
@@ -83,7 +93,7 @@ class _Reader:
         self._found[name] = self._shaped(name, numbers(array, f"column {name!r}"))
 
     def text(self, name: str, *, gaps: bool) -> None:
-        array = self._shaped(name, as_array(self._table[name]))
+        array = self._shaped(name, as_array(self._column(name)))
         text: Text
         if array.ndim == 1 and array.dtype.kind == "i":
             self._found[name] = np.require(array, np.int64, "A")
@@ -96,7 +106,7 @@ class _Reader:
         self._found[name] = text
 
     def times(self) -> None:
-        column = self._table["time"]
+        column = self._column("time")
         if getattr(getattr(column, "dtype", None), "tz", None) is not None:
             column = np.asarray(column, dtype="datetime64[us]")
         array = as_array(column)
@@ -114,10 +124,10 @@ class _Reader:
         if "score" not in self.names:
             named = [name for name in self.names if name.startswith("score_")]
             for name in named if len(named) > 1 else []:
-                array = self._shaped(name, numbers(self._table[name], f"column {name!r}"))
+                array = self._shaped(name, numbers(self._column(name), f"column {name!r}"))
                 self._class_scores[_class_number(name.removeprefix("score_"))] = array
             return bool(self._class_scores)
-        array = numbers(self._table["score"], "column 'score'")
+        array = numbers(self._column("score"), "column 'score'")
         if array.ndim == 2 and array.shape[1] > 1:
             self._lengths["score"] = len(array)
             self._class_scores = {float(k): scores for k, scores in enumerate(array.T)}

@@ -30,7 +30,7 @@ def test_two_processes_give_the_reports_and_the_draw_of_one(client):
     workers = list(client.run(os.getpid).items())
     assert len({pid for _, pid in workers} - {os.getpid()}) == 2
     shards = [client.scatter(log[at::4], workers=[workers[at % 2][0]]) for at in range(4)]
-    sharded = summarise_log(REFERENCE, shards, **options)
+    sharded = summarise_log(REFERENCE, [*shards, log[:0]], **options)
     alone = sc.summarise_log(REFERENCE, log, **options)
     assert sharded.label_requests() == alone.label_requests()
     assert sharded.label(LOG) == alone.label(LOG) == 1200

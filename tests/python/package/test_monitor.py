@@ -54,6 +54,7 @@ def timed(frame):
         (REFERENCE, LOG.drop(columns=["label", "window"]), {"cells": 3}, ["--cells", 3]),
         (three_classes(0), three_classes(1), {"residual": 0.01}, ["--residual", 0.01]),
         (named_classes(0), named_classes(1), {}, []),
+        (REFERENCE.rename(columns=str.title), LOG.rename(columns=str.upper), {}, []),
         (REFERENCE, timed(LOG), {"windows": sc.Windows(seconds=3600)}, ["--window-time", "1h"]),
         (REFERENCE, LOG, {"windows": sc.Windows(rows=5000)}, ["--window-rows", 5000]),
         (
@@ -171,6 +172,7 @@ def test_a_gap_in_the_times_is_not_taken_for_now():
         (REFERENCE, {"score": [0.1, 0.2], "label": [1]}, {}, "different lengths"),
         (REFERENCE, {"score": [0.1, 0.2], "window": ["a", None]}, {}, "no value in row 1"),
         (REFERENCE, {"score": [0.1], "label": [2**60]}, {}, "at most 2"),
+        (REFERENCE, LOG.assign(Label=1), {}, "one column 'label'"),
         (REFERENCE, LOG, {"loss": "hinge"}, "hinge"),
         (regression(REFERENCE), LOG, {"loss": "absolute"}, "loss_range"),
         (REFERENCE, LOG, {"limit": 25}, "limit"),

@@ -1,14 +1,18 @@
 """Runs as each of two ranks, and as one process alone. Usage: ranks.py RANK FOLDER."""
 
+import os
+import runpy
 import sys
 import warnings
 from datetime import timedelta
 from pathlib import Path
+from unittest import mock
 
 import torch
 import torch.distributed as dist
 from opacus.distributed import DifferentiallyPrivateDistributedDataParallel as DPDDP
 from opacus.utils.batch_memory_manager import BatchMemoryManager
+from support import EXAMPLES
 from torch.nn.parallel import DistributedDataParallel
 from torch.utils.data import DataLoader, DistributedSampler, Subset
 from toy import epoch, information, network, private, rows, weights
@@ -130,5 +134,8 @@ if __name__ == "__main__":
             results[scenario.__name__] = scenario()
         except ValueError as error:
             results[scenario.__name__] = str(error)
+    # The example, as torchrun would start it. It ends the process group.
+    os.environ["RANK"] = str(rank)
+    with mock.patch.object(dist, "init_process_group"):
+        results["example"] = str(runpy.run_path(str(EXAMPLES / "opacus_loop.py"))["run"].certify())
     torch.save(results, folder / f"{rank}.pt")
-    dist.destroy_process_group()

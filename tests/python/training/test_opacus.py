@@ -4,9 +4,10 @@ import math
 
 import pytest
 import torch
+from opacus.layers import DPLSTM
 from opacus.schedulers import ExponentialGradClip, ExponentialNoise
 from opacus.utils.batch_memory_manager import BatchMemoryManager
-from support import command, run_example, standings
+from support import command, standings
 from torch import nn
 from torch.nn.functional import cross_entropy
 from torch.utils.data import ConcatDataset, DataLoader, TensorDataset, WeightedRandomSampler
@@ -148,6 +149,25 @@ def test_a_row_that_is_not_finite_adds_no_gradient():
     gap = toy.run.certify()
     assert weights(toy).isfinite().all() and not torch.equal(weights(toy), weights(private()))
     assert gap.grade == "certified" and "not finite" in str(gap)
+
+
+def convolutional():
+    layers = nn.Conv1d(1, 2, 2), nn.GroupNorm(1, 2), nn.Dropout(), nn.Flatten(), nn.LayerNorm(6)
+    return nn.Sequential(nn.Unflatten(1, (1, 4)), *layers, nn.Linear(6, 2))
+
+
+class Recurrent(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.table, self.cell = nn.Embedding(2, 3), DPLSTM(3, 2, batch_first=True)
+
+    def forward(self, x):
+        return self.cell(self.table((x > 0).long()))[0][:, -1]
+
+
+@pytest.mark.parametrize("module", [convolutional, Recurrent])
+def test_opacuss_own_layers_pass_the_test_for_mixing(module):
+    assert epoch(private(module())).run.certify().grade == "certified"
 
 
 class Centre(nn.Module):
@@ -336,8 +356,3 @@ def test_an_accountants_history_is_only_ever_declared():
         certify_accountant(*toy.parts, **STATED)
     with pytest.raises(ValueError, match="the loader's are not"):
         certify_accountant(*epoch(private(attach=False, poisson_sampling=False)).parts, **STATED)
-
-
-def test_the_example_is_certified(tmp_path, monkeypatch, capsys):
-    run_example("opacus_loop.py", tmp_path, monkeypatch)
-    assert "grade: certified" in capsys.readouterr().out

@@ -7,6 +7,7 @@ import sys
 import pytest
 import ranks
 import torch
+from support import run_example
 from toy import step_cost
 
 
@@ -54,3 +55,11 @@ def test_one_ranks_fault_reaches_both(results):
         assert "differ in their data set" in result["different_splits"]
         assert "differ in their weights" in result["different_weights"]
         assert "on rank 1: with several ranks, pass rows=" in result["one_rank_forgets_rows"]
+
+
+def test_the_example_is_certified_alike_alone_and_on_two_ranks(results, tmp_path, monkeypatch):
+    alone = run_example("opacus_loop.py", tmp_path, monkeypatch)["run"].certify()
+    assert alone.grade == "certified"
+    assert [result["example"].splitlines()[:3] for result in results] == [
+        str(alone).splitlines()[:3]
+    ] * 2
