@@ -4,7 +4,7 @@
 package_python=
 
 provide_python() {
-  if [[ ${setup:-conda} != conda ]]; then
+  if [[ $setup != conda ]]; then
     say "left out, for want of conda-forge's PyTorch: the Python package's tests and examples"
     return 0
   fi
