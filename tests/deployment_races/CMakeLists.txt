@@ -1,3 +1,7 @@
+if(SHIFTCERT_SANITIZE)
+  return()  # ThreadSanitizer cannot share a program with AddressSanitizer.
+endif()
+
 # The sources that touch shared state are compiled again, as one unit, under ThreadSanitizer. The
 # pure functions that they call come from the ordinary library.
 set(folder ${PROJECT_SOURCE_DIR}/monitor/src/deployment)
