@@ -2,9 +2,9 @@
 # `./run sanitize` and `./run fuzz`, which share a build folder of their own.
 
 enter_sanitized_build() {
-  [[ ${setup:-conda} == conda ]] || fail "the sanitizers need the conda-forge set-up, for its Clang"
+  [[ $setup == conda ]] || fail "the sanitizers need the conda-forge set-up, for its Clang"
   build=$build/sanitize
-  export SHIFTCERT_SANITIZE=ON
+  cmake_flags+=(-DSHIFTCERT_SANITIZE=ON)
   # An exit status of their own keeps a report from passing for a command's "over the limit".
   export ASAN_OPTIONS=exitcode=86:allow_addr2line=1:${ASAN_OPTIONS:-}
   export UBSAN_OPTIONS=exitcode=86:print_stacktrace=1:${UBSAN_OPTIONS:-}
@@ -28,7 +28,7 @@ fuzz() {
     mkdir -p "$corpus"
     say "fuzzing $target; its log is $corpus.log"
     if ! { time OMP_NUM_THREADS=1 "$build/bin/fuzzer" "--$target" "$corpus" -max_total_time=600 \
-      -max_len=16384 -timeout=60 -print_funcs=0 -print_final_stats=1 -artifact_prefix="$corpus-" \
+      -max_len=32768 -timeout=60 -print_funcs=0 -print_final_stats=1 -artifact_prefix="$corpus-" \
       "${flags[@]}"; } &>"$corpus.log"; then
       tail -n 80 "$corpus.log" >&2
       exit 1

@@ -1,8 +1,9 @@
 """The commands that read logs, states and certificates, run under a limit on their memory."""
 
 import csv
-import os
+import re
 import subprocess
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +14,12 @@ from benchmarks.robustness.logs import monitor_flags, rows_of, write_log
 def capped(megabytes: int) -> tuple[str, ...]:
     """A prefix for a command. The limit counts all private writable memory, touched or not."""
     return ("sh", "-c", f'ulimit -d {megabytes << 10}; exec "$@"', "sh")
+
+
+def megabytes_of(process: int, field: str) -> float:
+    """A figure from the status of a child, or 0 if it has ended."""
+    found = re.search(rf"{field}:\s*(\d+)", Path(f"/proc/{process}/status").read_text())
+    return int(found[1]) / 1024 if found else 0
 
 
 @dataclass
@@ -57,9 +64,11 @@ class Commands:
         with (output or self.output(name)).open("w") as out, error.open("w") as err:
             launcher = capped(megabytes) if megabytes else ()
             process = subprocess.Popen([*launcher, *command], stdout=out, stderr=err)
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-        return Outcome(process.returncode, error.read_text(), usage.ru_maxrss / 1024)
+        peak = 0.0
+        while process.poll() is None:  # The peak that wait() gives would count this process too.
+            peak = max(peak, megabytes_of(process.pid, "VmHWM"))
+            time.sleep(0.005)
+        return Outcome(process.returncode, error.read_text(), peak)
 
     def _fill_in_sheet(self) -> None:
         labels = self.folder / "labels.csv"

@@ -3,7 +3,6 @@
 import contextlib
 import filecmp
 import itertools
-import re
 import resource
 import subprocess
 import tempfile
@@ -11,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.results import program
-from benchmarks.robustness.commands import Commands, capped
+from benchmarks.robustness.commands import Commands, capped, megabytes_of
 from benchmarks.robustness.logs import HEADER, lines_of, monitor_flags, require, rows_of
 from benchmarks.robustness.server import Ended, Server, wait_until
 
@@ -59,9 +58,8 @@ def starve_commands(folder: Path, step: int) -> int:
 def spare_memory(server: Server, megabytes: int) -> Iterator[None]:
     """Lets a running server take only this much more. Should it end, it must say why."""
     process, unlimited = server.process, resource.RLIM_INFINITY
-    status = Path(f"/proc/{process.pid}/status").read_text()
-    used = int(re.findall(r"VmData:\s*(\d+)", status)[0]) << 10
-    resource.prlimit(process.pid, resource.RLIMIT_DATA, (used + (megabytes << 20), unlimited))
+    limit = int((megabytes_of(process.pid, "VmData") + megabytes) * 2**20)
+    resource.prlimit(process.pid, resource.RLIMIT_DATA, (limit, unlimited))
     try:
         yield
         resource.prlimit(process.pid, resource.RLIMIT_DATA, (unlimited, unlimited))

@@ -2,12 +2,11 @@
 
 import filecmp
 import json
-import re
 import tempfile
 import time
 from pathlib import Path
 
-from benchmarks.robustness.commands import Commands, capped
+from benchmarks.robustness.commands import Commands, capped, megabytes_of
 from benchmarks.robustness.logs import require
 from benchmarks.robustness.server import Server, wait_until
 
@@ -26,8 +25,7 @@ def serve_peak(commands: Commands, rows: int) -> float:
             return server.rows() == rows
 
         wait_until(caught_up, "the server counts every row")
-        status = Path(f"/proc/{server.process.pid}/status").read_text()
-    return int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) / 1024
+        return megabytes_of(server.process.pid, "VmHWM")
 
 
 def peaks(scale: int) -> dict[str, float]:
