@@ -192,6 +192,13 @@ TEST_F(Serve, FollowsFilesAcrossHalfLinesKillsAndRotation) {
   EXPECT_EQ(HttpGet(port, "/healthz").status, 200);
 }
 
+TEST_F(Serve, SaysThatAFollowedFileHasNoLineFeeds) {
+  Append("log", "window,score\rw,0.9\r");
+  Start({"--follow", folder.Path("log")});
+  EXPECT_TRUE(Eventually([&] { return HttpGet(port, "/healthz").status == 503; }));
+  EXPECT_THAT(server->err(), Mentions("line feed"));
+}
+
 TEST_F(Serve, ChargesUnreadableLinesToTheirWindows) {
   // One line of a has no usable score. The torn line could belong to b or to c.
   Append("log", kHeader + Rows(0, 100, "a") + "100,a,nan,0,0,north\n" + Rows(200, 100, "b") +

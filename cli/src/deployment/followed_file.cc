@@ -56,6 +56,10 @@ absl::StatusOr<FollowedFile::Lines> FollowedFile::ReadFrom(FilePosition position
   if (start.find('\0') != std::string::npos) {
     return absl::InvalidArgumentError(path_ + ": a followed file must be uncompressed UTF-8 text");
   }
+  // Its first line would never end, and the server would wait in silence.
+  if (start.find('\n') == std::string::npos && start.find('\r') < start.size() - 1) {
+    return absl::InvalidArgumentError(path_ + ": a followed file's lines must end in a line feed");
+  }
   Lines lines{.next = position};
   if (!absl::StripLeadingAsciiWhitespace(absl::StripPrefix(start, "\xef\xbb\xbf"))
            .starts_with('{')) {
