@@ -24,6 +24,7 @@ Tally& FirstTally(State& state) { return state.history.windows.at(0).tallies.at(
 TEST(StoredState, ARightChecksumDoesNotExcuseImpossibleContents) {
   const std::vector<std::function<void(State&)>> changes{
       [](State& s) { s.setup.options.loss = DeploymentLoss{9}; },
+      [](State& s) { s.setup.options.delta = 1e-250; },
       [](State& s) { s.setup.baselines[0].risk_upper = NAN; },
       [](State& s) { s.setup.baselines[0].cells[0] = -1; },
       [](State& s) { s.counters.late_rows = kHuge; },

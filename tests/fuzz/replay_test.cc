@@ -1,7 +1,6 @@
 #include <gtest/gtest.h>
 
 #include <filesystem>
-#include <system_error>
 
 #include "target.h"
 
@@ -15,9 +14,8 @@ TEST_P(Replay, TakesItsSeedsAndSurvivesItsFinds) {
   const Target& target = GetParam();
   const std::vector<std::string> seeds = target.seeds();
   for (size_t i = 0; i < seeds.size(); ++i) EXPECT_TRUE(target.run(seeds[i])) << "seed " << i + 1;
-  std::error_code none_yet;
   for (const auto& find :
-       std::filesystem::directory_iterator(test::SourcePath("tests/fuzz/finds"), none_yet)) {
+       std::filesystem::directory_iterator(test::SourcePath("tests/fuzz/finds"))) {
     if (!find.path().filename().string().starts_with(target.name)) continue;
     EXPECT_NO_THROW(target.run(test::Contents(find))) << find;
   }

@@ -146,6 +146,10 @@ absl::Status CheckOptions(const DeploymentOptions& options) {
   const LossRange range = options.loss_range;
   check.Range("loss_range", range).Delta("delta", options.delta);
   check.Delta("alarm_delta", options.alarm_delta).NonNegative("residual", options.residual);
+  // They are shared out many times, and each share must still be one that the bounds accept.
+  check.That(!(options.delta < 1e-100), "delta", "be at least 1e-100", options.delta)
+      .That(!(options.alarm_delta < 1e-100), "alarm_delta", "be at least 1e-100",
+            options.alarm_delta);
   check.That(options.loss != DeploymentLoss::kZeroOne || range == kZeroOneLoss,
              "the range of the 0-1 loss is [0, 1]");
   check.That(options.loss == DeploymentLoss::kGiven || !(std::abs(range.floor) > 0),
