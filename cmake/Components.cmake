@@ -5,7 +5,7 @@ set(shiftcert_libraries core bounds estimators monitor hooks critics io metrics 
 set(shiftcert_bounds_needs core)
 set(shiftcert_estimators_needs bounds)
 set(shiftcert_monitor_needs estimators)
-set(shiftcert_hooks_needs monitor)
+set(shiftcert_hooks_needs monitor report)
 set(shiftcert_critics_needs core)
 set(shiftcert_io_needs core)
 set(shiftcert_metrics_needs core)

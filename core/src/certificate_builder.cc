@@ -58,6 +58,11 @@ CertificateBuilder& CertificateBuilder::Assume(std::string text, Standing standi
   return *this;
 }
 
+CertificateBuilder& CertificateBuilder::About(Provenance provenance) {
+  certificate_.provenance_ = std::move(provenance);
+  return *this;
+}
+
 CertificateBuilder& CertificateBuilder::RaiseTo(std::string name, double value) {
   double& current = certificate_.value_;
   // Only the first term may be negative. A NaN passes through, for Build to refuse.

@@ -258,6 +258,9 @@ absl::StatusOr<std::vector<Certificate>> ConvexRun::Certify(
     SHIFTCERT_ASSIGN_OR_RETURN(std::vector<Certificate> certificates,
                                CertifyMisspecified({Stability(), std::move(base), loss_range()},
                                                    amounts, ledger(), delta / 2));
+    for (Certificate& certificate : certificates) {
+      SHIFTCERT_ASSIGN_OR_RETURN(certificate, state<ConvexState>().Stamped(certificate));
+    }
     Publish(std::ranges::max(certificates, {}, &Certificate::bound));
     return certificates;
   });

@@ -4,7 +4,9 @@
 #include <absl/strings/str_cat.h>
 
 #include "precision.h"
+#include "shiftcert/core/internal/certificate_builder.h"
 #include "shiftcert/hooks/losses.h"
+#include "shiftcert/hooks/tensor_files.h"
 #include "shiftcert/monitor/internal/claims.h"
 
 namespace shiftcert::internal {
@@ -94,7 +96,18 @@ absl::StatusOr<LossSummary> RunState::Evaluate(const RowLosses& losses,
   return SummariseLosses(values, claim.loss);
 }
 
+absl::StatusOr<Certificate> RunState::Stamped(const Certificate& certificate) const {
+  Provenance provenance = {data, progress.steps};
+  if (certificate.claim().subject == Subject::kWeights) {
+    // Delta has been spent, so a module that no file can hold still gets its certificate.
+    const auto weights = HashTensors(FileRole::kModel, "weights.safetensors", TensorsOf(module));
+    if (weights.ok()) provenance.files.push_back(*weights);
+  }
+  return CertificateBuilder(certificate.claim(), certificate).About(std::move(provenance)).Build();
+}
+
 absl::StatusOr<Certificate> RunState::Published(absl::StatusOr<Certificate> certificate) {
+  if (certificate.ok()) certificate = Stamped(*certificate);
   if (certificate.ok()) board->Show(*certificate);
   return certificate;
 }

@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "board.h"
 #include "ranks/collective.h"
@@ -46,6 +47,9 @@ class RunState {
                 std::optional<Schedule> schedule = {}) const;
 
   absl::StatusOr<LossSummary> Evaluate(const RowLosses& losses, const at::Tensor& rows) const;
+  // With the step, the recorded data and, if it is about them, the hash of the weights.
+  absl::StatusOr<Certificate> Stamped(const Certificate& certificate) const;
+  // Stamps it and shows it in the metrics.
   absl::StatusOr<Certificate> Published(absl::StatusOr<Certificate> certificate);
 
   const Claim claim;
@@ -55,6 +59,7 @@ class RunState {
   WeightGuard guard;
   DeltaLedger ledger;
   Progress progress;
+  std::vector<FileHash> data;
   const std::shared_ptr<Board> board;
 
  private:

@@ -1,10 +1,13 @@
 #include "shiftcert/hooks/training_run.h"
 
+#include <algorithm>
+
 #include "boundary.h"
 #include "precision.h"
 #include "ranks/held_out.h"
 #include "run_state.h"
 #include "seal.h"
+#include "shiftcert/core/internal/checks.h"
 #include "shiftcert/core/internal/status_macros.h"
 #include "shiftcert/monitor/certify.h"
 
@@ -56,6 +59,22 @@ absl::StatusOr<Certificate> TrainingRun::CertifyHoldout(const torch::Tensor& row
                                internal::MergeHeldOut(*state_, rows, losses, delta, candidates));
     return state_->Published(shiftcert::CertifyHoldout(held_out, ledger(), delta, candidates));
   });
+}
+
+absl::Status TrainingRun::RecordData(const FileHash& data) {
+  constexpr int64_t kMostFiles = 1000;
+  std::vector<FileHash>& files = state_->data;
+  const auto known = std::ranges::find(files, data.name, &FileHash::name);
+  internal::Check check("RecordData");
+  check.That(data.role == FileRole::kData, "the role must be kData; the run hashes the weights");
+  check.That(data.sha256.size() == 64 &&
+                 data.sha256.find_first_not_of("0123456789abcdef") == std::string::npos,
+             "sha256 must be 64 hexadecimal digits in lower case");
+  check.That(known - files.begin() < kMostFiles,
+             "a run records at most 1000 files; hash a list of the files' hashes instead");
+  SHIFTCERT_RETURN_IF_ERROR(check.status());
+  (known == files.end() ? files.emplace_back() : *known) = data;
+  return absl::OkStatus();
 }
 
 SnapshotSource TrainingRun::metrics() const {

@@ -2,6 +2,7 @@
 
 #include <absl/strings/str_cat.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "shiftcert/core/internal/files.h"
@@ -71,8 +72,14 @@ Json CertificateJson(const Certificate& certificate, const Provenance& provenanc
             {"terms", ValueJson(certificate.terms())},
             {"inputs", ValueJson(certificate.inputs())},
             {"assumptions", ValueJson(certificate.assumptions())}};
-  if (!provenance.files.empty()) json["files"] = ValueJson(provenance.files);
-  if (provenance.step) json["step"] = *provenance.step;
+  std::vector<FileHash> files = certificate.provenance().files;
+  for (const FileHash& file : provenance.files) {
+    if (std::ranges::count(files, file) == 0) files.push_back(file);
+  }
+  if (!files.empty()) json["files"] = ValueJson(files);
+  if (const auto step = provenance.step ? provenance.step : certificate.provenance().step) {
+    json["step"] = *step;
+  }
   return json;
 }
 

@@ -1,17 +1,15 @@
 #include "shiftcert/report/provenance.h"
 
-#include <absl/strings/escaping.h>
 #include <absl/strings/str_cat.h>
-#include <openssl/evp.h>
 
-#include <array>
 #include <fstream>
-#include <memory>
 #include <system_error>
+#include <utility>
 #include <vector>
 
 #include "shiftcert/core/internal/status_macros.h"
 #include "shiftcert/report/internal/json_values.h"
+#include "shiftcert/report/internal/sha256.h"
 
 namespace shiftcert {
 
@@ -24,21 +22,15 @@ absl::StatusOr<FileHash> HashFile(FileRole role, const std::filesystem::path& pa
     return failure(error ? error.message() : "it is not a regular file");
   }
   std::ifstream file(path, std::ios::binary);
-  const std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)> state(EVP_MD_CTX_new(),
-                                                                      EVP_MD_CTX_free);
-  bool hashing = state && EVP_DigestInit_ex(state.get(), EVP_sha256(), nullptr) == 1;
+  internal::Sha256 hash;
   std::vector<char> block(1 << 20);
-  while (hashing && file) {
+  while (file) {
     file.read(block.data(), std::ssize(block));
-    hashing = EVP_DigestUpdate(state.get(), block.data(), file.gcount()) == 1;
-  }
-  std::array<unsigned char, 32> digest{};
-  if (!hashing || EVP_DigestFinal_ex(state.get(), digest.data(), nullptr) != 1) {
-    return failure("OpenSSL could not compute SHA-256");
+    hash.Add({block.data(), static_cast<size_t>(file.gcount())});
   }
   if (file.bad() || !file.eof()) return failure("it cannot be read");
-  return FileHash{role, path.filename().string(),
-                  absl::BytesToHexString(std::string(digest.begin(), digest.end()))};
+  SHIFTCERT_ASSIGN_OR_RETURN(std::string digits, hash.Finish());
+  return FileHash{role, path.filename().string(), std::move(digits)};
 }
 
 absl::StatusOr<std::vector<FileHash>> HashFiles(const std::vector<std::string>& data,

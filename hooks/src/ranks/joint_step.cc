@@ -47,7 +47,9 @@ absl::StatusOr<StepShare> MeetForStep(RunState& run, const absl::Status& ready,
                                       const StepPlan& plan, const StepShare& own) {
   std::vector<double> rates;
   for (const auto& group : run.optimizer.param_groups()) rates.push_back(group.options().get_lr());
-  const bool spoilt = run.Spoilt();
+  // Reading all of the frozen tensors costs too much for every step.
+  const bool thorough = std::has_single_bit(static_cast<uint64_t>(run.progress.steps) + 1);
+  const bool spoilt = run.Spoilt() || (thorough && run.guard.Disturbed());
   Collective::ByRank notes;
   const absl::Status met = run.ranks.Meet(
       "Step", ready,

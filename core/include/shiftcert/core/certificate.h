@@ -7,6 +7,7 @@
 
 #include "shiftcert/core/evidence.h"
 #include "shiftcert/core/loss_range.h"
+#include "shiftcert/core/provenance.h"
 #include "shiftcert/core/row_profile.h"
 
 namespace shiftcert {
@@ -99,6 +100,8 @@ class Certificate {
   const std::vector<Term>& terms() const { return terms_; }
   const std::vector<Input>& inputs() const { return inputs_; }
   const std::vector<Assumption>& assumptions() const { return assumptions_; }
+  // Empty unless a training run issued it, or the certificate that it was carried from.
+  const Provenance& provenance() const { return provenance_; }
 
   bool operator==(const Certificate&) const = default;
 
@@ -111,6 +114,7 @@ class Certificate {
   std::vector<Term> terms_;
   std::vector<Input> inputs_;
   std::vector<Assumption> assumptions_;
+  Provenance provenance_;
 };
 
 }  // namespace shiftcert

@@ -20,10 +20,12 @@ struct FileHash {
   bool operator==(const FileHash&) const = default;
 };
 
-// What a stored certificate is about, in its issuer's word. None of it affects the bound.
+// What a certificate is about, in its issuer's word. None of it affects the bound.
 struct Provenance {
   std::vector<FileHash> files;
-  std::optional<int64_t> step;  // Of training.
+  std::optional<int64_t> step;  // The steps of training so far.
+
+  bool operator==(const Provenance&) const = default;
 };
 
 }  // namespace shiftcert

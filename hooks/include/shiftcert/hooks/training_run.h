@@ -42,8 +42,9 @@ class TrainingRun {
 
   // The risk of the current weights, which must never have seen these rows. Each call is a look.
   // If these rows pick them from a list that was fixed without these rows, `candidates` is its
-  // whole length: for early stopping, the most checkpoints that there could have been. Measure a
-  // PacBayesRun with one draw for all rows, or with a draw for each row; never with one per batch.
+  // whole length: for early stopping, the most checkpoints that there could have been. Put the
+  // chosen weights back into the module first, as their hash is recorded. Measure a PacBayesRun
+  // with one draw for all rows, or with a draw for each row; never with one per batch.
   absl::StatusOr<Certificate> CertifyHoldout(const LossSummary& held_out, double delta,
                                              int64_t candidates = 1);
   // The same from one loss for each of `rows`, and the only form for several ranks. Each passes its
@@ -51,6 +52,11 @@ class TrainingRun {
   // first loss on the lowest rank. Boolean losses are errors, for the 0-1 loss's tighter bound.
   absl::StatusOr<Certificate> CertifyHoldout(const torch::Tensor& rows, const torch::Tensor& losses,
                                              double delta, int64_t candidates = 1);
+
+  // Each certificate of a run records its step and, if it is about these weights, the hash of
+  // TensorsOf(module). This adds a hash of data, from HashTensors or HashFile, to all later ones,
+  // in place of any with the same name. Save does not keep it.
+  absl::Status RecordData(const FileHash& data);
 
   // Progress, and the latest certificate of each kind. Safe to keep after the run has ended.
   SnapshotSource metrics() const;

@@ -17,8 +17,8 @@ absl::StatusOr<FileHash> HashFile(FileRole role, const std::filesystem::path& pa
 absl::StatusOr<std::vector<FileHash>> HashFiles(const std::vector<std::string>& data,
                                                 const std::vector<std::string>& models);
 
-// One line of JSON that also carries the hashes and the step, for `shiftcert verify` and
-// `shiftcert report`.
+// One line of JSON with these hashes added to the certificate's own, and this step, if one is set,
+// in place of its own.
 std::string ToJson(const Certificate& certificate, const Provenance& provenance);
 
 }  // namespace shiftcert

@@ -29,6 +29,7 @@ class CertificateBuilder {
   // Failure probability that the route itself has spent from a ledger.
   CertificateBuilder& Spent(std::string name, double delta);
   CertificateBuilder& Assume(std::string text, Standing standing);
+  CertificateBuilder& About(Provenance provenance);
 
   // Raises the bound to `value`, and books the rise as the term `name`.
   CertificateBuilder& RaiseTo(std::string name, double value);
