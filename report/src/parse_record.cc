@@ -214,10 +214,12 @@ RiskRecord ReadSegment(const Node& node) {
 
 WindowRecord ReadWindow(const Node& node) {
   ReadFormat(node, "shiftcert.window");
-  RiskRecord all = ReadRisk(node, {"format", "format_version", "window", "limit", "segments"});
+  RiskRecord all =
+      ReadRisk(node, {"format", "format_version", "window", "limit", "cell_names", "segments"});
   WindowRecord window{node["window"].Text(), node["limit"].OrNull(&Node::Number),
                       node["segments"].List(ReadSegment)};
   window.parts.insert(window.parts.begin(), std::move(all));
+  if (node.Has("cell_names")) window.cell_names = node["cell_names"].List(&Node::Text);
   return window;
 }
 

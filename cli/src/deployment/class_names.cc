@@ -36,6 +36,16 @@ std::optional<double> ClassNames::NumberOf(std::string_view text) {
 
 std::optional<double> ClassNames::Read(std::string_view text, bool binary, bool learning,
                                        std::string_view& rule) {
+  const std::optional<double> number = Classify(text, binary, learning, rule);
+  if (!learning || !number || spellings_.contains(*number)) return number;
+  if (double spelled = 0; !absl::SimpleAtod(std::string(text), &spelled) || spelled != *number) {
+    spellings_.emplace(*number, text);
+  }
+  return number;
+}
+
+std::optional<double> ClassNames::Classify(std::string_view text, bool binary, bool learning,
+                                           std::string_view& rule) {
   const auto breaks = [&](std::string_view broken) {
     rule = broken;
     return std::nullopt;

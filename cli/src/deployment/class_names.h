@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -22,7 +23,14 @@ class ClassNames {
   std::optional<double> Read(std::string_view text, bool binary, bool learning,
                              std::string_view& rule);
 
+  // The first spelling, in the reference, of each class that is not spelled as its number.
+  const std::map<double, std::string>& spellings() const { return spellings_; }
+
  private:
+  std::optional<double> Classify(std::string_view text, bool binary, bool learning,
+                                 std::string_view& rule);
+
+  std::map<double, std::string> spellings_;
   std::optional<double> positive_;
   std::optional<double> negative_;
   bool has_numbers_ = false;

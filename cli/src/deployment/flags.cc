@@ -102,6 +102,7 @@ absl::StatusOr<Job> MonitorFlags::NewJob() const {
   Job job{settled, LogFormat(columns, settled)};
   if (!reference.empty()) {
     SHIFTCERT_ASSIGN_OR_RETURN(job.reference, job.format.ReadReference(reference));
+    job.options.class_names = job.format.classes().spellings();
   }
   return job;
 }

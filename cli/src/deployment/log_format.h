@@ -69,6 +69,7 @@ class LogFormat {
   LogFormat(ColumnNames names, const DeploymentOptions& options);
 
   TableOptions table_options() const;
+  const ClassNames& classes() const { return classes_; }
   absl::Status Read(const std::string& path, const Wanted& wanted, const Visitor& visit);
   absl::Status Read(TableReader& table, const Wanted& wanted, const Visitor& visit);
   absl::StatusOr<std::vector<LogBatch>> ReadReference(const std::string& path);

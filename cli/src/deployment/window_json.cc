@@ -41,6 +41,7 @@ Json WindowJson(const WindowReport& report, std::optional<double> limit,
             {"window", report.window},
             {"limit", OrNull(limit)}};
   AddRisk(report.all, provenance, json);
+  if (report.all.transferred && !report.cell_names.empty()) json["cell_names"] = report.cell_names;
   json["segments"] = Json::array();
   for (const RiskReport& segment : report.segments) {
     if (segment.rows == 0) continue;

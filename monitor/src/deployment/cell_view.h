@@ -59,11 +59,12 @@ struct CellView {
   std::vector<Stratum> strata{{}};
   // A sentence naming the reference's kinds that have no stratum of their own; empty if none.
   std::string pooling;
+  std::vector<std::string> names;  // For readers. Segments' views have none.
 };
 
 void Fields(auto& archive, CellView::Stratum& s) { archive(s.first_cell, s.cuts); }
 void Fields(auto& archive, CellView& v) {
-  archive(v.kinds, v.stratum_of_kind, v.strata, v.pooling);
+  archive(v.kinds, v.stratum_of_kind, v.strata, v.pooling, v.names);
 }
 
 }  // namespace shiftcert::deployment

@@ -97,7 +97,7 @@ absl::StatusOr<RiskReport> Judge(const Setup& setup, const Window& window, int64
 
 absl::StatusOr<WindowReport> Judge(const Setup& setup, const Window& window, int64_t number,
                                    std::vector<Memory>& memories) {
-  WindowReport report{.window = window.name};
+  WindowReport report{.window = window.name, .cell_names = setup.baselines[0].view.names};
   for (int slice = 0; slice < setup.slices(); ++slice) {
     SHIFTCERT_ASSIGN_OR_RETURN(RiskReport part,
                                Judge(setup, window, number, slice, memories[slice]));

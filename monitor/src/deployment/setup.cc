@@ -1,7 +1,6 @@
 #include "deployment/setup.h"
 
 #include <absl/strings/str_cat.h>
-#include <absl/strings/str_format.h>
 #include <absl/strings/str_join.h>
 
 #include <array>
@@ -9,6 +8,7 @@
 #include <random>
 #include <utility>
 
+#include "deployment/cell_names.h"
 #include "deployment/window.h"
 #include "shiftcert/core/internal/status_macros.h"
 
@@ -64,8 +64,7 @@ std::string DescribePooling(const Setup& setup, const CellView& view,
     const size_t at = std::ranges::lower_bound(view.kinds, kind) - view.kinds.begin();
     const bool seen = at < view.kinds.size() && view.kinds[at] == kind;
     if (seen && view.stratum_of_kind[at] > 0) continue;
-    (seen ? first_stratum : unseen)
-        .push_back(groups ? Quoted(row->group) : absl::StrFormat("%.15g", row->value));
+    (seen ? first_stratum : unseen).push_back(KindName(setup, *row));
   }
   const char* kinds = groups ? "groups" : "predicted classes";
   if (!unseen.empty()) {
@@ -99,6 +98,7 @@ absl::StatusOr<Baseline> FitBaseline(const Setup& setup, int slice,
   baseline.view = CellView::Fit(
       fitted, counted, std::clamp<int64_t>(std::ssize(fitted) / 10, 2, setup.options.cells));
   baseline.view.pooling = DescribePooling(setup, baseline.view, examples);
+  if (slice == 0) baseline.view.names = CellNames(setup, baseline.view, examples);
   baseline.cells.resize(baseline.view.cells());
   for (const Sighting& row : counted) ++baseline.cells[baseline.view.PlaceOf(row).cell];
   const double delta = setup.options.delta * setup.Share(slice) * kReferenceRiskShare;

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <limits>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -95,6 +96,8 @@ struct DeploymentOptions {
   AuditPlan audit;
   // Ignores the labels of rows that were not drawn, to replay an audit on a labelled log.
   bool drawn_labels_only = false;
+  // What reports call each predicted class, if not by its number. Read only for a new monitor.
+  std::map<double, std::string> class_names;
 };
 
 }  // namespace shiftcert

@@ -64,6 +64,8 @@ struct WindowReport {
   std::string window;
   RiskReport all;
   std::vector<RiskReport> segments;
+  // What each of the cells that `all.transferred` counts holds. The wording may change.
+  std::vector<std::string> cell_names;
 
   bool operator==(const WindowReport&) const = default;
 };

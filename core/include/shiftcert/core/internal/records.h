@@ -67,6 +67,7 @@ struct WindowRecord {
   std::string name;
   std::optional<double> limit;
   std::vector<RiskRecord> parts;  // All rows first, then the segments.
+  std::vector<std::string> cell_names;
 };
 
 using Record = std::variant<CertificateRecord, WindowRecord>;
