@@ -67,6 +67,22 @@ TEST_F(Verify, GatesWindowsAsCertifyWould) {
   EXPECT_EQ(Verified(Windows()[0].dump(), {"--limit", "0.5"}).status, 0);
 }
 
+TEST_F(Verify, AModelIsComparedWithTheCertificatesThatAreAboutOne) {
+  const std::string model = folder.Write("model.pt", "abc");
+  const std::string last =
+      ToJson(Holdout(10, 100), {.files = {Must(HashFile(FileRole::kModel, model))}, .step = 2});
+  const std::string first = ToJson(
+      Holdout(11, 100), {.files = {{FileRole::kModel, "", std::string(64, 'a')}}, .step = 1});
+  const std::string gap =
+      ToJson(Must(CertifyExpectedGap(RowInformation::Declared({{9, 0.001}}, ""), kZeroOneLoss)));
+  EXPECT_EQ(Verified(last + gap, {"--model", model}).status, 0);
+  EXPECT_THAT(Verified(gap, {"--model", model}).out, Mentions("FAILED", "no certificate is about"));
+  EXPECT_EQ(Verified(first + last, {"--model", model}).status, 1);
+  const Words gate{"--model", model, "--limit", "0.5", "--latest"};
+  EXPECT_EQ(Verified(first + last + gap, gate).status, 0);
+  EXPECT_THAT(Verified(last + first, gate).out, Mentions("FAILED", "no recorded model hash"));
+}
+
 TEST_F(Verify, ComparesHashesWithFiles) {
   const std::string model = folder.Write("model.pt", "abc");
   const FileHash hash = Must(HashFile(FileRole::kModel, model));

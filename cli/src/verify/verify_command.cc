@@ -55,20 +55,27 @@ class Verifier {
       certificates.push_back(&std::get<CertificateRecord>(checked.record));
     }
     certificates_ += std::ssize(certificates);
-    CompareHashes(checked.place, certificates);
+    const std::string data = Unrecorded(FileRole::kData, certificates);
+    if (!data.empty()) Fail(checked.place, data);
+    // A bound on the algorithm is about no model.
+    std::vector<const CertificateRecord*> of_models = certificates;
+    std::erase_if(of_models, [](auto* line) { return line->claim.subject == Subject::kAlgorithm; });
+    of_models_ += std::ssize(of_models);
+    const std::string model = Unrecorded(FileRole::kModel, of_models);
+    if (!model.empty() && !flags_.latest) Fail(checked.place, model);
     if (!checked.rechecked.ok()) {
       Fail(checked.place, checked.rechecked.message());
-    } else if (flags_.limit && window != nullptr) {
-      Gate(checked.place, Objection(*window));
-    } else if (flags_.limit && certificates[0]->GuaranteesRisk()) {
-      Gate(checked.place, Objection(*certificates[0]));
+    } else if (flags_.limit && (window != nullptr || certificates[0]->GuaranteesRisk())) {
+      const std::string why = window != nullptr ? Objection(*window) : Objection(*certificates[0]);
+      Gate(checked.place, why.empty() && flags_.latest ? model : why);
     }
   }
 
   Exit Finish() {
     if (!latest_objection_.empty()) Fail(latest_place_, latest_objection_);
     if (flags_.limit && gated_ == 0) Fail("--limit", "no valid record guarantees a risk");
-    if (!hashes_.empty() && certificates_ == 0) Fail("hashes", "no certificate records any");
+    if (!flags_.data.empty() && certificates_ == 0) Fail("--data", "there is no certificate");
+    if (!flags_.models.empty() && of_models_ == 0) Fail("--model", "no certificate is about one");
     if (flags_.json) {
       std::cout << internal::Dump({{"verified", failures_ == 0},
                                    {"certificates", certificates_},
@@ -91,7 +98,8 @@ class Verifier {
     messages_.push_back(absl::StrCat(place, ": ", Tamed(why, 1000)));
   }
 
-  void CompareHashes(std::string_view place, std::span<const CertificateRecord* const> lines) {
+  // Names the first file of this role that some line does not record, or nothing.
+  std::string Unrecorded(FileRole role, std::span<const CertificateRecord* const> lines) const {
     for (const FileHash& hash : hashes_) {
       const auto same = [&](const FileHash& known) {
         return known.role == hash.role && known.sha256 == hash.sha256;
@@ -99,10 +107,11 @@ class Verifier {
       const auto records_it = [&](const CertificateRecord* line) {
         return std::ranges::any_of(line->provenance.files, same);
       };
-      if (std::ranges::all_of(lines, records_it)) continue;
-      Fail(place, absl::StrCat("no recorded ", Name(hash.role), " hash is that of ", hash.name,
-                               ", ", hash.sha256));
+      if (hash.role != role || std::ranges::all_of(lines, records_it)) continue;
+      return absl::StrCat("no recorded ", Name(role), " hash is that of ", hash.name, ", ",
+                          hash.sha256);
     }
+    return "";
   }
 
   // Why a guarantee does not pass the gate, or nothing.
@@ -149,6 +158,7 @@ class Verifier {
   const VerifyFlags& flags_;
   std::vector<FileHash> hashes_;
   int64_t certificates_ = 0;
+  int64_t of_models_ = 0;
   int64_t windows_ = 0;
   int64_t gated_ = 0;
   int64_t failures_ = 0;
@@ -181,7 +191,8 @@ void AddVerifyCommand(CLI::App& app) {
   CLI::Option* limit =
       command.add_option("--limit", flags->limit, "Fail unless the risk is shown to be within it");
   command
-      .add_flag("--latest", flags->latest, "Hold only the last guarantee or window to the limit")
+      .add_flag("--latest", flags->latest,
+                "Hold only the last guarantee or window to the limit and the model")
       ->needs(limit);
   command.add_flag("--certified", flags->certified, "A conditional bound does not meet the limit")
       ->needs(limit);
@@ -189,7 +200,7 @@ void AddVerifyCommand(CLI::App& app) {
     command.add_option(flag, paths, help)->allow_extra_args(false)->type_name("FILE");
   };
   add_files("--data", flags->data, "Data whose hash every certificate must record");
-  add_files("--model", flags->models, "A model whose hash every certificate must record");
+  add_files("--model", flags->models, "A model whose hash every certificate about one must record");
   command.add_flag("--json", flags->json, "Print JSON");
   OnRun(command, [flags] { return Verify(*flags); });
 }
