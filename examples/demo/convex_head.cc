@@ -47,6 +47,7 @@ struct Head {
 Table TrainConvexHead(const Data& data, double delta) {
   std::cerr << "Training a convex head\n";
   Head head(data.train, /*weight_decay=*/0.05, delta);
+  for (const shiftcert::FileHash& file : data.files) OrThrow(head.run.RecordData(file));
   // The best weights within the radius, found by fitting the very rows that measure them.
   Head best(data.unseen, /*weight_decay=*/0, delta);
   const double measured = head.LossOn(data.unseen) - best.LossOn(data.unseen);

@@ -1,11 +1,13 @@
 #include <torch/torch.h>
 
 #include <filesystem>
+#include <fstream>
 #include <iostream>
+#include <stdexcept>
 
 #include "fashion_mnist/features.h"
 #include "fashion_mnist/or_throw.h"
-#include "shiftcert/report/json.h"
+#include "shiftcert/report/provenance.h"
 #include "stories.h"
 
 namespace demo {
@@ -22,7 +24,8 @@ Data Prepare(const Settings& settings) {
   std::cerr << "Computing fixed features\n";
   const fashion_mnist::Rows rows = WithFixedFeatures(images.train);
   const int64_t split = rows.size() / 6 * 5;
-  return {rows.Slice(0, split), rows.Slice(split, rows.size()), WithFixedFeatures(images.test)};
+  return {rows.Slice(0, split), rows.Slice(split, rows.size()), WithFixedFeatures(images.test),
+          OrThrow(shiftcert::HashFiles(images.files, {}))};
 }
 
 int Main(int argc, char** argv) {
@@ -31,7 +34,8 @@ int Main(int argc, char** argv) {
   std::filesystem::create_directories(settings.out);
   torch::manual_seed(settings.seed);
   const Data data = Prepare(settings);
-  Table table = TrainAndDeploy(data, settings, kNoisyDelta);
+  std::vector<shiftcert::Certificate> earlier;
+  Table table = TrainAndDeploy(data, settings, kNoisyDelta, earlier);
   std::ranges::copy(TrainConvexHead(data, kConvexDelta), std::back_inserter(table));
 
   std::cout << "\nFashion-MNIST: " << data.train.size() << " training rows, "
@@ -40,11 +44,14 @@ int Main(int argc, char** argv) {
             << "All the guarantees below hold together with probability "
             << 100 * (1 - kNoisyDelta - kConvexDelta) << "%.\n\n"
             << Format(table);
-  std::vector<shiftcert::Certificate> certificates;
-  for (const Line& line : table) certificates.push_back(line.certificate);
   const std::filesystem::path file = std::filesystem::path(settings.out) / "certificates.jsonl";
-  OrThrow(shiftcert::WriteCertificates(file, certificates));
-  std::cout << "\nCertificates: " << file.string() << '\n';
+  std::ofstream stored(file);
+  for (const auto& certificate : earlier) stored << ToJson(certificate, {}) << '\n';
+  for (const Line& line : table) stored << ToJson(line.certificate, line.provenance) << '\n';
+  if (!stored.flush()) throw std::runtime_error("cannot write " + file.string());
+  std::cout << "\nCertificates: " << file.string()
+            << "\nFor a report on them: ./run shiftcert report " << file.string()
+            << " -o report.html\n";
   return 0;
 }
 

@@ -11,7 +11,8 @@ struct Line {
   std::string heading;  // Printed once above consecutive lines that share it.
   std::string title;
   shiftcert::Certificate certificate;
-  double measured;  // The same quantity, on rows that the certificate did not use.
+  double measured;                   // The same quantity, on rows that the certificate did not use.
+  shiftcert::Provenance provenance;  // For a certificate that no run issued.
 };
 
 using Table = std::vector<Line>;

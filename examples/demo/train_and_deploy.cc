@@ -8,6 +8,7 @@
 #include "shiftcert/estimators/cell_shift.h"
 #include "shiftcert/hooks/losses.h"
 #include "shiftcert/hooks/noisy_run.h"
+#include "shiftcert/hooks/tensor_files.h"
 #include "shiftcert/metrics/exporter.h"
 #include "shiftcert/monitor/certify.h"
 #include "shiftcert/monitor/noise_plan.h"
@@ -56,7 +57,8 @@ auto LabelShift(const Rows& train, const Rows& window, shiftcert::DeltaLedger& l
 }
 
 // Returns the checkpoints; the last holds the final weights.
-std::vector<Tensor> Train(torch::nn::Linear& model, shiftcert::NoisyRun& run, const Rows& train) {
+std::vector<Tensor> Train(torch::nn::Linear& model, shiftcert::NoisyRun& run, const Rows& train,
+                          std::vector<Certificate>& earlier) {
   std::vector<Tensor> checkpoints;
   while (run.steps() < kSteps) {
     const Rows batch = train.Pick(run.NextBatch());
@@ -64,8 +66,10 @@ std::vector<Tensor> Train(torch::nn::Linear& model, shiftcert::NoisyRun& run, co
         torch::cross_entropy_loss(model(batch.inputs), batch.labels, {}, at::Reduction::None)));
     if (run.steps() % kStepsPerCheckpoint != 0) continue;
     checkpoints.push_back(model->weight.detach().clone());
+    const Certificate gap = OrThrow(run.Certify());
+    if (run.steps() < kSteps) earlier.push_back(gap);
     std::cerr << absl::StrFormat("  step %3d of %d: certified gap %.4f\n", run.steps(), kSteps,
-                                 OrThrow(run.Certify()).bound());
+                                 gap.bound());
   }
   return checkpoints;
 }
@@ -81,15 +85,19 @@ Line ChooseCheckpoint(const std::vector<Tensor>& checkpoints, const Data& data, 
   }
   const shiftcert::Selection choice =
       OrThrow(shiftcert::CertifySelection(held_out, shift, ledger, delta));
+  shiftcert::Provenance provenance = {data.files, kSteps};
+  provenance.files.push_back(OrThrow(shiftcert::HashTensors(
+      shiftcert::FileRole::kModel, "chosen checkpoint", {{"weight", checkpoints[choice.best]}})));
   return {absl::StrFormat("Theorem 9: how much more the chosen checkpoint errs than the best of %d",
                           checkpoints.size()),
           shift ? "in the last window" : "with no shift", choice.excess_risk,
-          deployed[choice.best] - std::ranges::min(deployed)};
+          deployed[choice.best] - std::ranges::min(deployed), provenance};
 }
 
 }  // namespace
 
-Table TrainAndDeploy(const Data& data, const Settings& settings, double delta) {
+Table TrainAndDeploy(const Data& data, const Settings& settings, double delta,
+                     std::vector<Certificate>& earlier) {
   torch::nn::Linear model(
       torch::nn::LinearOptions(fashion_mnist::kFeatures, fashion_mnist::kClasses).bias(false));
   torch::optim::SGD optimizer(model->parameters(), torch::optim::SGDOptions(16).momentum(0.8));
@@ -107,6 +115,7 @@ Table TrainAndDeploy(const Data& data, const Settings& settings, double delta) {
        .clip_norm = 0.3,
        .delta = delta,
        .seed = settings.seed}));
+  for (const shiftcert::FileHash& file : data.files) OrThrow(run.RecordData(file));
   const auto server = shiftcert::MetricsServer::Start(run.metrics(), {.port = settings.port});
   if (server.ok()) {
     std::cerr << "Training with noise; metrics at http://127.0.0.1:" << server->port()
@@ -114,7 +123,7 @@ Table TrainAndDeploy(const Data& data, const Settings& settings, double delta) {
   } else {
     std::cerr << "Training with noise, without live metrics: " << server.status().message() << '\n';
   }
-  const std::vector<Tensor> checkpoints = Train(model, run, data.train);
+  const std::vector<Tensor> checkpoints = Train(model, run, data.train, earlier);
   const Tensor& weights = checkpoints.back();
 
   // The hold-out bound, KL in each window, Renyi-2 in the last, and two choices of checkpoint.
@@ -144,8 +153,10 @@ Table TrainAndDeploy(const Data& data, const Settings& settings, double delta) {
   table.push_back(
       {gap_heading, "in the last window", OrThrow(run.Certify(shift)), shifted - training.mean()});
   table.push_back({"Theorem 5, kl form: the error rate, from this run's training error alone",
-                   "with no shift", OrThrow(shiftcert::EstimateRisk(run.Information(), training)),
-                   unshifted});
+                   "with no shift",
+                   OrThrow(shiftcert::EstimateRisk(run.Information(), training)),
+                   unshifted,
+                   {data.files, kSteps}});
   table.push_back(ChooseCheckpoint(checkpoints, data, data.unseen, {}, run.ledger(), share));
   const auto renyi =
       LabelShift<estimators::CellRenyi2TrainDeploy>(data.train, window, run.ledger(), share);
@@ -154,6 +165,8 @@ Table TrainAndDeploy(const Data& data, const Settings& settings, double delta) {
   for (const Line& line : table) run.Publish(line.certificate);
   OrThrow(shiftcert::WriteMetricsFile(std::filesystem::path(settings.out) / "metrics.prom",
                                       run.metrics()()));
+  OrThrow(shiftcert::WriteTensors(std::filesystem::path(settings.out) / "weights.safetensors",
+                                  shiftcert::TensorsOf(*model)));
   return table;
 }
 

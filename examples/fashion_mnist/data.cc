@@ -16,8 +16,10 @@ namespace {
 constexpr uint32_t kMostRows = 1'000'000;
 
 // An IDX file of bytes whose rows have the shape `row_shape`.
-absl::StatusOr<at::Tensor> ReadIdx(std::filesystem::path path, std::vector<int64_t> row_shape) {
+absl::StatusOr<at::Tensor> ReadIdx(std::filesystem::path path, std::vector<int64_t> row_shape,
+                                   std::vector<std::string>& files) {
   if (!std::filesystem::exists(path)) path += ".gz";
+  files.push_back(path.string());
   const std::unique_ptr<gzFile_s, int (*)(gzFile)> file(gzopen(path.c_str(), "rb"), gzclose);
   if (!file) return absl::ErrnoToStatus(errno, absl::StrCat("cannot read ", path.string()));
   const auto next_number = [&] {
@@ -43,11 +45,12 @@ absl::StatusOr<at::Tensor> ReadIdx(std::filesystem::path path, std::vector<int64
   return bytes;
 }
 
-absl::StatusOr<Rows> ReadRows(const std::filesystem::path& folder, const std::string& part) {
+absl::StatusOr<Rows> ReadRows(const std::filesystem::path& folder, const std::string& part,
+                              std::vector<std::string>& files) {
   SHIFTCERT_ASSIGN_OR_RETURN(const at::Tensor images,
-                             ReadIdx(folder / (part + "-images-idx3-ubyte"), {28, 28}));
+                             ReadIdx(folder / (part + "-images-idx3-ubyte"), {28, 28}, files));
   SHIFTCERT_ASSIGN_OR_RETURN(const at::Tensor labels,
-                             ReadIdx(folder / (part + "-labels-idx1-ubyte"), {}));
+                             ReadIdx(folder / (part + "-labels-idx1-ubyte"), {}, files));
   if (images.size(0) != labels.size(0) || labels.max().item<int64_t>() >= kClasses) {
     return absl::InvalidArgumentError(absl::StrCat("the ", part, " files in ", folder.string(),
                                                    " need one label from 0 to 9 for each image"));
@@ -65,8 +68,8 @@ absl::StatusOr<DataSet> Load(std::filesystem::path folder) {
     folder = named;
   }
   DataSet data;
-  SHIFTCERT_ASSIGN_OR_RETURN(data.train, ReadRows(folder, "train"));
-  SHIFTCERT_ASSIGN_OR_RETURN(data.test, ReadRows(folder, "t10k"));
+  SHIFTCERT_ASSIGN_OR_RETURN(data.train, ReadRows(folder, "train", data.files));
+  SHIFTCERT_ASSIGN_OR_RETURN(data.test, ReadRows(folder, "t10k", data.files));
   return data;
 }
 

@@ -4,6 +4,8 @@
 #include <absl/status/statusor.h>
 
 #include <filesystem>
+#include <string>
+#include <vector>
 
 namespace fashion_mnist {
 
@@ -25,6 +27,7 @@ struct Rows {
 struct DataSet {
   Rows train;
   Rows test;
+  std::vector<std::string> files;  // That they were read from.
 };
 
 // Reads the four IDX files, gzipped or not, from `folder` or else from $SHIFTCERT_FASHION_MNIST.
