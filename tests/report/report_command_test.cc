@@ -80,6 +80,19 @@ TEST_F(Report, FollowsTrainingToItsLastStep) {
               Mentions("The bounds by step", "measured error", "breaking point", "0.0496 nats"));
 }
 
+TEST_F(Report, ShowsAllOfTheLastStepAndItsModel) {
+  std::string steps;
+  for (int step = 1; step <= 30; ++step) {
+    const FileHash model{FileRole::kModel, "weights",
+                         absl::StrCat(10 + step, std::string(62, 'f'))};
+    for (const int errors : {20, 10}) steps += ToJson(Holdout(errors, 100), {{model}, step});
+  }
+  const std::string page = Page(steps, {"--format", "markdown"});
+  // The 95% Clopper-Pearson limits for 20 and 10 in 100 are 0.2772002 and 0.16372.
+  EXPECT_THAT(page, Mentions("loosest of 2", "at most 0.1638", "to 0.2773 at step 30", "| 40fff"));
+  EXPECT_THAT(page, Not(Mentions("39fff")));
+}
+
 TEST_F(Report, ShowsEveryRouteAndNeedsNothingElse) {
   std::string records;
   for (const Json& record : AllRecords()) records += record.dump();
@@ -91,15 +104,40 @@ TEST_F(Report, ShowsEveryRouteAndNeedsNothingElse) {
   }
 }
 
+TEST_F(Report, CallsCellsByWhatTheyHold) {
+  const auto names = [&](const std::string& rows, const Words& flags = {}) {
+    folder.Write("reference.csv", rows);
+    const std::string window = Command("certify", rows, flags).out;
+    const Words cells = Json::parse(window)["cell_names"].get<Words>();
+    EXPECT_THAT(Page(window, {"--format", "markdown"}), Mentions("| " + cells.back() + " |"));
+    return cells;
+  };
+  std::string pets = "score_cat,score_dog,label\n";
+  std::string prices = "prediction,label\n";
+  for (int i = 0; i < 1000; ++i) {
+    absl::StrAppend(&pets, std::array{"0.6,0.4", "0.9999,0.0001", "0.2,0.8"}[i % 3], ",cat\n");
+    absl::StrAppend(&prices, i % 2 ? 12500 : 5, ",5\n");
+  }
+  using testing::UnorderedElementsAre;
+  EXPECT_THAT(names(pets), UnorderedElementsAre("predicted 'cat', confidence under 0.9999",
+                                                "predicted 'cat', confidence 0.9999 or more",
+                                                "predicted 'dog'"));
+  EXPECT_THAT(names(prices, {"--loss", "absolute", "--loss-ceiling", "2"}),
+              testing::ElementsAre("predicted value under 12500", "predicted value 12500 or more"));
+  EXPECT_THAT(names(kHeader + Rows(0, 900, "a"), {"--group-column", "region"}),
+              testing::ElementsAre("group 'north'", "group 'south'"));
+}
+
 TEST_F(Report, UsersTextStaysText) {
   Json window = Windows()[0];
   window["window"] = window["segments"][0]["segment"] = kHostile;
   const std::string records = window.dump() + Windows()[1].dump() + HostileCertificate(0);
   const std::string html = Page(records, {"--title", kHostile});
-  EXPECT_THAT(Tags(html), ::testing::IsSubsetOf(Words(absl::StrSplit(
-                              "!DOCTYPE html head meta style title body h1 h2 h3 p section span "
-                              "table thead tbody tr th td svg text path rect circle",
-                              ' '))));
+  EXPECT_THAT(Tags(html),
+              ::testing::IsSubsetOf(Words(absl::StrSplit(
+                  "!DOCTYPE html head meta style title body h1 h2 h3 p section div span "
+                  "table thead tbody tr th td svg text path rect circle",
+                  ' '))));
   EXPECT_THAT(html, Mentions("&lt;script&gt;alert(1)", "&amp;amp;"));
 
   const std::string path = folder.Path("card.md");

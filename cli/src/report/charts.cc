@@ -111,6 +111,25 @@ std::vector<Point> Thinned(std::span<const Point> points) {
 
 }  // namespace
 
+std::vector<std::string> TermStyles(std::span<const Term> terms) {
+  std::vector<std::string> styles;
+  int others = 0;
+  for (const auto& [name, value] : terms) {
+    if (name == "sampling") {
+      styles.emplace_back("t1");
+    } else if (name.starts_with("shift") || name == "misspecification") {
+      styles.emplace_back("t2");
+    } else if (name == "unseen" || name == "missing_labels") {
+      styles.emplace_back("t3");
+    } else if (name == "information" || name == "stability") {
+      styles.emplace_back("t4");
+    } else {
+      styles.emplace_back(others++ == 0 ? "t0" : "t5");
+    }
+  }
+  return styles;
+}
+
 std::string TermsBar(const internal::CertificateRecord& certificate, std::optional<double> limit,
                      double reach) {
   Scale x{8, kRight};
@@ -123,12 +142,13 @@ std::string TermsBar(const internal::CertificateRecord& certificate, std::option
     svg.Line(x(tick), 12, x(tick), 40, "grid");
     svg.Text(x(tick), 52, absl::StrCat(tick));
   }
+  const std::vector<std::string> styles = TermStyles(certificate.terms);
   double total = 0;
   double drawn = x.low;
   for (size_t i = 0; i < certificate.terms.size(); ++i) {
     total += certificate.terms[i].value;
     const double end = std::min(total, certificate.bound);
-    if (end > drawn) svg.Box(x(drawn), 16, x(end), 36, absl::StrCat("t", i));
+    if (end > drawn) svg.Box(x(drawn), 16, x(end), 36, styles[i]);
     drawn = end;
   }
   if (limit) {
@@ -177,7 +197,7 @@ std::string BoundsChart(std::span<const Point> points, std::optional<double> lim
     if (joined) svg.Line(key, 12, key + 30, 12, kStyles[line]);
     svg.Mark(key + 15, 12, kStyles[line]);
     svg.Text(key + 36, 16, kNames[line], "start");
-    key += 178;
+    key += 66 + 6.6 * static_cast<double>(kNames[line].size());
   }
   double last_label = -1000;
   for (const Point& point : kept) {
@@ -215,21 +235,22 @@ std::string ShiftChart(const Curve& risk_by_shift, std::optional<double> limit,
 }
 
 std::string CellsChart(std::span<const CellShare> cells) {
-  Scale y{kBottom, kTop};
-  for (const CellShare& cell : cells) y.Cover(100 * std::max(cell.reference, cell.window));
-  Svg svg(kChartHeight - 16, "Each cell's share of the rows");
-  svg.ValueAxis(y, std::nullopt, "%");
-  svg.Box(kLeft, 7, kLeft + 10, 17, "t1");
-  svg.Text(kLeft + 16, 16, "reference", "start");
-  svg.Box(kLeft + 110, 7, kLeft + 120, 17, "t0");
-  svg.Text(kLeft + 126, 16, "this window", "start");
-  const double slot = (kRight - kLeft) / static_cast<double>(cells.size());
-  const double bar = std::min(44.0, slot * 0.38);
-  for (size_t i = 0; i < cells.size(); ++i) {
-    const double middle = kLeft + slot * (static_cast<double>(i) + 0.5);
-    svg.Box(middle - bar, y(100 * cells[i].reference), middle, kBottom, "t1");
-    svg.Box(middle, y(100 * cells[i].window), middle + bar, kBottom, "t0");
-    svg.Text(middle, kBottom + 18, cells[i].name);
+  constexpr int kRow = 44;
+  Scale x{8, kRight - 40};
+  for (const CellShare& cell : cells) x.Cover(std::max(cell.reference, cell.window));
+  Svg svg(26 + kRow * static_cast<int>(cells.size()), "Each cell's share of the rows");
+  svg.Box(8, 7, 18, 17, "t1");
+  svg.Text(24, 16, "reference", "start");
+  svg.Box(118, 7, 128, 17, "t0");
+  svg.Text(134, 16, "this window", "start");
+  double top = 26;
+  for (const CellShare& cell : cells) {
+    svg.Text(8, top + 14, Tamed(cell.name, 70), "start");
+    svg.Box(8, top + 19, x(cell.reference), top + 29, "t1");
+    svg.Box(8, top + 29, x(cell.window), top + 39, "t0");
+    svg.Text(x(std::max(cell.reference, cell.window)) + 6, top + 33,
+             absl::StrFormat("%+.1f", 100 * (cell.window - cell.reference)), "start");
+    top += kRow;
   }
   return svg.Finish();
 }

@@ -15,6 +15,9 @@ namespace shiftcert::cli {
 // More points than this are drawn in runs, each as the largest of its values.
 inline constexpr size_t kMostPoints = 200;
 
+// The class of each term. One cause has one colour in all certificates.
+std::vector<std::string> TermStyles(std::span<const Term> terms);
+
 // The terms end to end, up to the bound, on an axis that reaches at least `reach`.
 std::string TermsBar(const internal::CertificateRecord& certificate, std::optional<double> limit,
                      double reach);

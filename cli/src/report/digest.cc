@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <tuple>
 
 #include "shiftcert/monitor/internal/recheck.h"
 #include "verify/record_files.h"
@@ -16,7 +17,6 @@ using internal::RiskRecord;
 using internal::WindowRecord;
 
 constexpr size_t kMostShown = 24;
-constexpr size_t kMostFiles = 20;
 
 int Severity(std::string_view status) {
   return status == "ok" ? 0 : status == "over_limit" ? 2 : 1;
@@ -42,10 +42,7 @@ std::optional<double> MeasuredError(const CertificateRecord& certificate) {
     return certificate.terms.front().value;
   }
   if (claim.route != "audited") return std::nullopt;
-  if (certificate.Find("drawn_rows") == nullptr) {
-    const bool lost_rows = certificate.Find("lost_rows") != nullptr;
-    return certificate.bound - (lost_rows ? certificate.terms.back().value : 0);
-  }
+  if (certificate.Find("drawn_rows") == nullptr) return certificate.terms.front().value;
   const auto number = [&](const char* name) {
     return std::get<double>(certificate.Find(name)->value);
   };
@@ -65,8 +62,11 @@ void Digest::Note(const CertificateRecord& certificate) {
   for (const auto& [text, standing] : certificate.assumptions) {
     assumptions[{standing, Tamed(text, 400)}].insert(certificate.claim.route);
   }
+}
+
+void Digest::NoteFiles(const CertificateRecord& certificate) {
   for (const FileHash& file : certificate.provenance.files) {
-    if (files.size() < kMostFiles && std::ranges::count(files, file) == 0) files.push_back(file);
+    if (files.size() <= kMostFiles && std::ranges::count(files, file) == 0) files.push_back(file);
   }
 }
 
@@ -79,7 +79,10 @@ absl::Status Digest::AddWindow(WindowRecord window) {
   WindowRow row{PointOf(Tamed(window.name, 80), all), all.rows, "ok"};
   row.point.x = static_cast<double>(windows.size());
   for (const RiskRecord& part : window.parts) {
-    for (const CertificateRecord* line : part.lines()) Note(*line);
+    for (const CertificateRecord* line : part.lines()) {
+      Note(*line);
+      NoteFiles(*line);
+    }
     const std::string_view status = internal::StatusUnder(part, limit);
     if (Severity(status) > Severity(row.status)) row.status = status;
     row.harm_alarm = row.harm_alarm || part.harm_alarm;
@@ -105,14 +108,23 @@ absl::Status Digest::AddWindow(WindowRecord window) {
   return absl::OkStatus();
 }
 
-void Digest::AddCurrent(CertificateRecord certificate) {
-  ++current;
+void Collection::Add(int64_t place, CertificateRecord certificate) {
+  ++count;
   if (certificate.GuaranteesRisk()) {
     ++guarantees;
     if (!loosest || certificate.bound >= loosest->bound) loosest = certificate;
   }
-  shown.push_back(std::move(certificate));
-  if (shown.size() > kMostShown) shown.pop_front();
+  shown.emplace(place, std::move(certificate));
+  if (shown.size() > kMostShown) shown.erase(shown.begin());
+}
+
+void Collection::Merge(const Collection& other) {
+  count += other.count;
+  guarantees += other.guarantees;
+  if (other.loosest && (!loosest || other.loosest->bound >= loosest->bound))
+    loosest = other.loosest;
+  shown.insert(other.shown.begin(), other.shown.end());
+  while (shown.size() > kMostShown) shown.erase(shown.begin());
 }
 
 absl::Status Digest::Add(internal::Record record) {
@@ -121,7 +133,7 @@ absl::Status Digest::Add(internal::Record record) {
   Note(certificate);
   const std::optional<int64_t> step = certificate.provenance.step;
   if (!step) {
-    AddCurrent(std::move(certificate));
+    current.Add(certificates++, std::move(certificate));
     return absl::OkStatus();
   }
   const Claim& claim = certificate.claim;
@@ -130,18 +142,21 @@ absl::Status Digest::Add(internal::Record record) {
                    claim.loss.floor, " ", claim.loss.ceiling);
   Series& line = series[key];
   Plot(certificate, line.points.emplace_back(absl::StrCat(*step), static_cast<double>(*step)));
-  const std::optional<int64_t> latest = line.latest.provenance.step;
-  if (step < latest) return absl::OkStatus();
-  // Of two at one step, such as for two shifts, the looser stands for the step.
-  if (step > latest || certificate.bound > line.latest.bound) line.latest = std::move(certificate);
+  if (*step > line.last_step) line.latest = {};
+  line.last_step = std::max(line.last_step, *step);
+  if (*step == line.last_step) line.latest.Add(certificates++, std::move(certificate));
   return absl::OkStatus();
 }
 
 void Digest::Finish() {
   for (auto& [key, line] : series) {
-    std::ranges::stable_sort(line.points, {}, &Point::x);
-    AddCurrent(line.latest);
+    std::ranges::sort(line.points, [](const Point& a, const Point& b) {
+      return std::tie(a.x, b.bounds) < std::tie(b.x, a.bounds);
+    });
+    line.points.erase(std::ranges::unique(line.points, {}, &Point::x).begin(), line.points.end());
+    current.Merge(line.latest);
   }
+  for (const auto& [place, certificate] : current.shown) NoteFiles(certificate);
 }
 
 }  // namespace shiftcert::cli

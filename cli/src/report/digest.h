@@ -4,7 +4,6 @@
 
 #include <array>
 #include <cstdint>
-#include <deque>
 #include <map>
 #include <optional>
 #include <set>
@@ -32,10 +31,26 @@ struct WindowRow {
   bool conditional = false;  // Some part's status rests on a declaration.
 };
 
+inline constexpr size_t kMostFiles = 20;
+
+// Any number of certificates, of which it keeps a few.
+struct Collection {
+  // `place` orders them as they were read.
+  void Add(int64_t place, internal::CertificateRecord certificate);
+  void Merge(const Collection& other);
+
+  int64_t count = 0;
+  std::map<int64_t, internal::CertificateRecord> shown;  // The last few.
+  // The guarantees on risk: how many, and the loosest.
+  int64_t guarantees = 0;
+  std::optional<internal::CertificateRecord> loosest;
+};
+
 // Certificates that make the same claim at different steps.
 struct Series {
-  std::vector<Point> points;
-  internal::CertificateRecord latest;
+  std::vector<Point> points;  // Once finished, the loosest of each step.
+  int64_t last_step = 0;
+  Collection latest;  // All those of the last step.
 };
 
 // All that a report shows of any number of rechecked records. It keeps a few of them whole.
@@ -58,20 +73,18 @@ struct Digest {
   double largest_window_delta = 0;
 
   std::map<std::string, Series> series;
-  // Certificates outside windows that no later step has replaced: how many, and the last few.
-  int64_t current = 0;
-  std::deque<internal::CertificateRecord> shown;
-  // Among those, the guarantees on risk: how many, and the loosest.
-  int64_t guarantees = 0;
-  std::optional<internal::CertificateRecord> loosest;
+  // Certificates outside windows that no later step has replaced.
+  Collection current;
+  int64_t certificates = 0;  // Those, and the replaced ones.
 
   // Each with the routes that rest on it, weakest first.
   std::map<std::pair<Standing, std::string>, std::set<std::string>, std::greater<>> assumptions;
+  // Of the windows and the certificates shown; at most one more than a report lists.
   std::vector<FileHash> files;
 
  private:
   absl::Status AddWindow(internal::WindowRecord window);
-  void AddCurrent(internal::CertificateRecord certificate);
+  void NoteFiles(const internal::CertificateRecord& certificate);
   void Note(const internal::CertificateRecord& certificate);
 };
 

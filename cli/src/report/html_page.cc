@@ -27,7 +27,8 @@ p { margin: 8px 0 }
 .estimate, .assumed { --c: #5f6875 }
 .refuted, .over, .limit { --c: #b3261e }
 .measured { --c: #1c2430 }
-.t0 { --c: #33527a } .t1 { --c: #7fb2dd } .t2 { --c: #8b66b3 } .t3 { --c: #d8a5c8 } .t4 { --c: #4f9fa3 }
+.t0 { --c: #33527a } .t1 { --c: #7fb2dd } .t2 { --c: #8b66b3 }
+.t3 { --c: #d8a5c8 } .t4 { --c: #4f9fa3 } .t5 { --c: #b9bec6 }
 .card { border: 1px solid #ccd3dc; border-left: 6px solid var(--c); padding: 10px 14px;
   margin: 10px 0; break-inside: avoid }
 .card.estimate { border-style: dashed }
@@ -57,6 +58,15 @@ path.limit { stroke-width: 1.5 }
 path.conditional { stroke-dasharray: 8 5 }
 path.estimate { stroke-dasharray: 1 5 }
 path.measured { stroke-width: 1.2 }
+@media screen and (max-width: 680px) {
+  body { padding: 12px }
+  .verdict { font-size: 17px }
+  .wide { overflow-x: auto }
+  svg { font-size: 14px }
+  .card svg { font-size: 22px; overflow: visible; padding: 6px 8px 4px 4px }
+  table, td .badge { font-size: 12px }
+  .wide td span:not([class]) { overflow-wrap: normal }
+}
 @page { margin: 16mm }
 @media print { body { padding: 0; font-size: 13px } }
 </style>
@@ -81,7 +91,7 @@ class Html final : public Page {
   void EndCard() override { Add("</section>"); }
   void Paragraph(const Styled& text) override { Add(Element("p", text)); }
   void Table(const std::vector<TableRow>& rows) override {
-    Add("<table><thead>");
+    Add("<div class=\"wide\"><table><thead>");
     for (const TableRow& row : rows) {
       const bool heading = &row == &rows.front();
       html_ += "<tr>";
@@ -91,7 +101,7 @@ class Html final : public Page {
       }
       Add(heading ? "</tr></thead><tbody>" : "</tr>");
     }
-    Add("</tbody></table>");
+    Add("</tbody></table></div>");
   }
   void Figure(std::string_view svg) override { Add(svg); }
   std::string Finish() override { return html_ + "</body></html>\n"; }

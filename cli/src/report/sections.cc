@@ -2,19 +2,18 @@
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
-#include <absl/strings/str_join.h>
-#include <absl/strings/str_replace.h>
 
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <numeric>
 
+#include "report/appendix.h"
 #include "report/charts.h"
 #include "report/verdict.h"
+#include "report/wording.h"
 #include "shiftcert/bounds/kl.h"
 #include "shiftcert/core/internal/status_macros.h"
-#include "shiftcert/core/version.h"
 #include "shiftcert/monitor/internal/recheck.h"
 #include "shiftcert/report/internal/statement.h"
 #include "verify/record_files.h"
@@ -26,12 +25,10 @@ using internal::BoundText;
 using internal::CertificateRecord;
 using internal::WindowRecord;
 
-constexpr size_t kMostRows = 65;
 constexpr size_t kMostCharts = 8;
 constexpr size_t kMostCells = 12;
 constexpr int kMostConditions = 3;
 
-std::string Words(std::string_view name) { return absl::StrReplaceAll(name, {{"_", " "}}); }
 std::string Quoted(std::string_view name) { return absl::StrCat("“", Tamed(name, 80), "”"); }
 std::string Plain(double number) { return absl::StrFormat("%.4f", number); }
 
@@ -41,22 +38,41 @@ Styled GradeBadge(Grade grade) {
   return {kTexts[static_cast<size_t>(grade)], std::string(Name(grade))};
 }
 
-void NoteLeftOut(Page& page, size_t shown, size_t all, std::string_view which) {
-  if (shown < all)
-    page.Paragraph({absl::StrCat("Shown: ", shown, " of ", all, ", ", which, "."), "note"});
+// The route's name, and what it goes by in plain words.
+std::string TitleOf(const Claim& claim) {
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 12> kSources = {
+      {{"audited", "from this window's labels"},
+       {"transferred", "from the reference, across the measured shift"},
+       {"forecast", "from earlier labels"},
+       {"holdout", "from rows that the model never saw"},
+       {"pac_bayes", "from how far training moved the weights"},
+       {"occam", "from the size of the compressed weights"},
+       {"theorem5", "from how little training takes from each row"},
+       {"theorem5_kl", "from one run's training loss"},
+       {"theorem8", "from how little the weights can hold"},
+       {"theorem9", "for the best of several candidates"},
+       {"theorem10", "from the stability of training"},
+       {"supersample", "from training on half of the rows"}}};
+  for (const auto& [route, source] : kSources) {
+    if (route == claim.route) return absl::StrCat(Words(route), ": ", source);
+  }
+  return Words(claim.route);
 }
 
-void WriteCard(Page& page, const CertificateRecord& certificate, std::string_view suffix,
-               std::optional<double> limit, double reach) {
+void WriteCard(Page& page, const CertificateRecord& certificate, std::optional<double> limit,
+               double reach) {
   const Claim& claim = certificate.claim;
-  page.BeginCard(absl::StrCat(Words(claim.route), suffix), GradeBadge(certificate.grade));
+  const std::optional<int64_t> step = certificate.provenance.step;
+  page.BeginCard(absl::StrCat(TitleOf(claim), step ? absl::StrCat(", at step ", *step) : ""),
+                 GradeBadge(certificate.grade));
   page.Paragraph(
       {internal::StatementText(claim, certificate.bound, certificate.grade, certificate.delta) +
        "."});
   page.Figure(TermsBar(certificate, claim.target == Target::kRisk ? limit : std::nullopt, reach));
   std::vector<TableRow> terms(2);
+  const std::vector<std::string> styles = TermStyles(certificate.terms);
   for (const Term& term : certificate.terms) {
-    terms[0].push_back({Words(term.name), absl::StrCat("key t", terms[0].size())});
+    terms[0].push_back({Words(term.name), "key " + styles[terms[0].size()]});
     terms[1].push_back({Plain(term.value)});
   }
   page.Table(terms);
@@ -68,6 +84,12 @@ void WriteCard(Page& page, const CertificateRecord& certificate, std::string_vie
                     "note"});
   }
   NoteLeftOut(page, kMostConditions, conditions, "with the others under Assumptions");
+  const auto& files = certificate.provenance.files;
+  const auto model = std::ranges::find(files, FileRole::kModel, &FileHash::role);
+  if (step && model != files.end()) {
+    page.Paragraph(
+        {absl::StrCat("The model's SHA-256 begins ", model->sha256.substr(0, 12), "."), "note"});
+  }
   page.EndCard();
 }
 
@@ -75,38 +97,36 @@ void WriteWindowCards(Page& page, const WindowRecord& window, std::string_view w
                       std::optional<double> limit) {
   page.Heading(absl::StrCat("The ", which, " window, ", Quoted(window.name)));
   const auto lines = window.parts.front().lines();
-  if (lines.empty()) page.Paragraph({"There are too few rows for any bound."});
+  if (window.parts.front().withdrawn) {
+    page.Paragraph({"There is no transferred bound: labels contradict what it declared.", "note"});
+  } else if (lines.empty()) {
+    page.Paragraph({"There are too few rows for any bound."});
+  }
   double reach = 0;
   for (const CertificateRecord* line : lines) reach = std::max(reach, line->bound);
-  for (const CertificateRecord* line : lines) {
-    const std::string& route = line->claim.route;
-    WriteCard(page, *line,
-              route == "audited"       ? ": from this window's labels"
-              : route == "transferred" ? ": from the reference, across the measured shift"
-                                       : ": from earlier labels",
-              limit, reach);
-  }
+  for (const CertificateRecord* line : lines) WriteCard(page, *line, limit, reach);
 }
 
 std::vector<TableRow> RiskTable(std::string_view first) {
   return {{{std::string(first)},
+           {"Status"},
            {"Rows"},
            {"Measured"},
            {"Certified"},
            {"Conditional"},
-           {"Estimate"},
-           {"Status"}}};
+           {"Estimate"}}};
 }
 
 TableRow RiskRow(const WindowRow& row) {
+  const Styled status{Words(row.status) + (row.harm_alarm ? ", harm alarm" : ""),
+                      row.status == "over_limit" || row.harm_alarm ? "badge over"
+                      : row.status == "ok"                         ? "badge ok"
+                                                                   : "badge unproven"};
   TableRow cells{{row.point.label},
+                 status,
                  {absl::StrCat(row.rows)},
                  {row.point.measured ? Plain(*row.point.measured) : "–"}};
   for (const auto& bound : row.point.bounds) cells.push_back({bound ? BoundText(*bound) : "–"});
-  cells.push_back({Words(row.status) + (row.harm_alarm ? ", harm alarm" : ""),
-                   row.status == "over_limit" || row.harm_alarm ? "badge over"
-                   : row.status == "ok"                         ? "badge ok"
-                                                                : "badge unproven"});
   return cells;
 }
 
@@ -153,37 +173,43 @@ void WriteWindows(Page& page, const Digest& digest) {
   }
 }
 
-void WriteCertificates(Page& page, const Digest& digest) {
-  page.Heading("The bounds and their terms");
-  for (const CertificateRecord& certificate : digest.shown) {
-    // Bars of the same quantity share an axis, so that they can be compared by eye.
-    double reach = 0;
-    for (const CertificateRecord& other : digest.shown) {
-      if (other.claim.target != certificate.claim.target) continue;
-      if (other.claim.loss == certificate.claim.loss) reach = std::max(reach, other.bound);
-    }
-    const std::optional<int64_t> step = certificate.provenance.step;
-    WriteCard(page, certificate, step ? absl::StrCat(", at step ", *step) : "", digest.limit,
-              reach);
-  }
-  NoteLeftOut(page, digest.shown.size(), digest.current, "the last");
+void WriteSteps(Page& page, const Digest& digest) {
   size_t charts = 0;
   for (const auto& [key, series] : digest.series) {
     if (series.points.size() < 2 || ++charts > kMostCharts) continue;
-    const Claim& claim = series.latest.claim;
-    page.Heading(absl::StrCat("Over training: ", Words(claim.route), ", ",
-                              Words(Name(claim.target)), " in ", Words(Name(claim.population))));
+    const CertificateRecord& latest = series.latest.shown.rbegin()->second;
+    const Claim& claim = latest.claim;
+    page.Heading(absl::StrCat("Over training: the ", Words(Name(claim.target)),
+                              claim.population == Population::kTraining ? "" : " in deployment",
+                              ", by ", Words(claim.route)));
     page.Figure(BoundsChart(series.points,
                             claim.target == Target::kRisk ? digest.limit : std::nullopt, "step"));
-    const Point& first = series.points.front();
+    const auto at = [&](const Point& point) {
+      return absl::StrCat(BoundText(*point.bounds[static_cast<size_t>(latest.grade)]), " at step ",
+                          point.label);
+    };
     page.Paragraph(
-        {absl::StrCat("The ", Name(series.latest.grade), " bound went from ",
-                      BoundText(*first.bounds[static_cast<size_t>(series.latest.grade)]),
-                      " at step ", first.label, " to ", BoundText(series.latest.bound), " at step ",
-                      series.points.back().label, ". Each step has its own chance of being wrong."),
+        {absl::StrCat("The ", latest.grade == Grade::kEstimate ? "estimate" : "bound",
+                      " went from ", at(series.points.front()), " to ", at(series.points.back()),
+                      ".", latest.delta > 0 ? " Each step has its own chance of being wrong." : ""),
          "note"});
   }
   NoteLeftOut(page, kMostCharts, charts, "by route");
+}
+
+void WriteCertificates(Page& page, const Digest& digest) {
+  page.Heading("The bounds and their terms");
+  const auto& shown = digest.current.shown;
+  for (const auto& [place, certificate] : shown) {
+    // Bars of the same quantity share an axis, so that they can be compared by eye.
+    double reach = 0;
+    for (const auto& [other_place, other] : shown) {
+      if (other.claim.target != certificate.claim.target) continue;
+      if (other.claim.loss == certificate.claim.loss) reach = std::max(reach, other.bound);
+    }
+    WriteCard(page, certificate, digest.limit, reach);
+  }
+  NoteLeftOut(page, shown.size(), digest.current.count, "the last");
 }
 
 absl::Status WriteShift(Page& page, const CertificateRecord& guarantee, std::string_view source,
@@ -231,7 +257,9 @@ void WriteCells(Page& page, const WindowRecord& window) {
   std::vector<CellShare> cells;
   cells.reserve(before.size());
   for (size_t i = 0; i < before.size(); ++i) {
-    cells.push_back({absl::StrCat("cell ", i + 1), before[i], after[i]});
+    const bool named = window.cell_names.size() == before.size();
+    cells.push_back({named ? Tamed(window.cell_names[i], 120) : absl::StrCat("cell ", i + 1),
+                     before[i], after[i]});
   }
   std::ranges::stable_sort(cells, {},
                            [](const CellShare& c) { return -std::abs(c.window - c.reference); });
@@ -253,78 +281,23 @@ void WriteCells(Page& page, const WindowRecord& window) {
   NoteLeftOut(page, kMostCells, before.size(), "those that moved most");
 }
 
-void WriteAssumptions(Page& page, const Digest& digest) {
-  page.Heading("Assumptions");
-  std::vector<TableRow> table{{{"Standing"}, {"Assumption"}, {"Used by"}}};
-  for (const auto& [assumption, routes] : digest.assumptions) {
-    if (table.size() > kMostRows) break;
-    const std::string standing(Name(assumption.first));
-    table.push_back({{standing, "badge " + standing},
-                     {assumption.second},
-                     {Words(absl::StrJoin(routes, ", ")), "note"}});
-  }
-  page.Table(table);
-  NoteLeftOut(page, kMostRows, digest.assumptions.size(), "the weakest");
-}
-
-void WriteKey(Page& page) {
-  const auto row = [](auto kind, const char* meaning) {
-    const std::string name(Name(kind));
-    return TableRow{{name, "badge " + name}, {meaning}};
-  };
-  page.Heading("How to read this");
-  page.Table(
-      {{{"Word"}, {"Meaning"}},
-       row(Grade::kCertified,
-           "A guarantee, with the stated probability. It needs only the "
-           "assumptions that are checked or assumed."),
-       row(Grade::kConditional, "A guarantee only if what was declared is true."),
-       row(Grade::kEstimate, "An informed guess. It may be too low, and meets no limit."),
-       row(Standing::kChecked, "shiftcert verified or enforced it."),
-       row(Standing::kAssumed, "A condition of use, such as independent rows. It is not checked."),
-       row(Standing::kDeclared, "The issuer's claim, which the data cannot confirm."),
-       row(Standing::kRefuted, "The data contradict it."),
-       {{"risk", "note"}, {"The average loss. For a classifier, the share of wrong predictions."}},
-       {{"gap", "note"}, {"How much the risk exceeds the loss on the training rows."}},
-       {{"excess risk", "note"}, {"How much the risk exceeds that of the best possible choice."}},
-       {{"vacuous", "note"}, {"True but useless: the bound is the largest value possible."}}});
-}
-
-void WriteProvenance(Page& page, const Digest& digest) {
-  std::vector<TableRow> table{{{"Role"}, {"File"}, {"SHA-256"}}};
-  for (const FileHash& file : digest.files) {
-    table.push_back(
-        {{std::string(Name(file.role)), "note"}, {Tamed(file.name, 80)}, {file.sha256, "hash"}});
-  }
-  if (!digest.files.empty()) {
-    page.Heading("Recorded files");
-    page.Table(table);
-  }
-  page.Paragraph({absl::StrCat("shiftcert ", LibraryVersion(),
-                               " recomputed every bound here from its recorded inputs. That shows "
-                               "the arithmetic to be right, not the inputs to be true. A chart of "
-                               "more than ",
-                               kMostPoints, " points draws the largest of each run."),
-                  "note"});
-}
-
 }  // namespace
 
 absl::Status WriteReport(const Digest& digest, Page& page) {
   for (const Styled& paragraph : Verdict(digest)) page.Paragraph(paragraph);
   if (!digest.windows.empty()) WriteWindows(page, digest);
-  if (digest.current > 0) WriteCertificates(page, digest);
+  WriteSteps(page, digest);
+  if (digest.current.count > 0) WriteCertificates(page, digest);
   if (digest.latest_window && digest.latest_window->parts[0].basis() != nullptr) {
     SHIFTCERT_RETURN_IF_ERROR(WriteShift(page, *digest.latest_window->parts[0].basis(),
                                          "of the latest window", digest.limit));
-  } else if (digest.loosest) {
-    SHIFTCERT_RETURN_IF_ERROR(WriteShift(page, *digest.loosest, "of the verdict", digest.limit));
+  } else if (digest.current.loosest) {
+    SHIFTCERT_RETURN_IF_ERROR(
+        WriteShift(page, *digest.current.loosest, "of the verdict", digest.limit));
   }
   if (digest.counted_window) WriteCells(page, *digest.counted_window);
   if (!digest.windows.empty()) WriteWindowTable(page, digest);
-  if (!digest.assumptions.empty()) WriteAssumptions(page, digest);
-  WriteKey(page);
-  WriteProvenance(page, digest);
+  WriteAppendix(digest, page);
   return absl::OkStatus();
 }
 

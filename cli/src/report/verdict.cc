@@ -74,13 +74,13 @@ Styled WindowsSmallPrint(const Digest& digest) {
 }
 
 Styled CertificatesVerdict(const Digest& digest) {
-  if (!digest.loosest) {
+  if (!digest.current.loosest) {
     return {
         "Nothing here guarantees the model's risk: these certificates are estimates, or bound "
         "something else.",
         "verdict estimate"};
   }
-  const CertificateRecord& loosest = *digest.loosest;
+  const CertificateRecord& loosest = *digest.current.loosest;
   std::string text = absl::StrCat(
       internal::StatementText(loosest.claim, loosest.bound, loosest.grade, loosest.delta),
       loosest.provenance.step ? absl::StrCat(", as of step ", *loosest.provenance.step) : "",
@@ -98,9 +98,9 @@ Styled CertificatesVerdict(const Digest& digest) {
 std::vector<Styled> Verdict(const Digest& digest) {
   std::vector<Styled> paragraphs;
   if (!digest.windows.empty()) paragraphs = {WindowsVerdict(digest), WindowsSmallPrint(digest)};
-  if (digest.current > 0) paragraphs.push_back(CertificatesVerdict(digest));
-  if (digest.guarantees > 1) {
-    paragraphs.push_back({absl::StrCat("That is the loosest of ", digest.guarantees,
+  if (digest.current.count > 0) paragraphs.push_back(CertificatesVerdict(digest));
+  if (digest.current.guarantees > 1) {
+    paragraphs.push_back({absl::StrCat("That is the loosest of ", digest.current.guarantees,
                                        " guarantees on risk, each under its own assumptions."),
                           "note"});
   }

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_replace.h>
+
+#include <string>
+#include <string_view>
+
+#include "report/page.h"
+
+// Turns of phrase that the sections of a report share.
+namespace shiftcert::cli {
+
+inline constexpr size_t kMostRows = 65;
+
+inline std::string Words(std::string_view name) { return absl::StrReplaceAll(name, {{"_", " "}}); }
+
+inline void NoteLeftOut(Page& page, size_t shown, size_t all, std::string_view which) {
+  if (shown < all) {
+    page.Paragraph({absl::StrCat("Shown: ", shown, " of ", all, ", ", which, "."), "note"});
+  }
+}
+
+}  // namespace shiftcert::cli
