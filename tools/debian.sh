@@ -31,6 +31,8 @@ link_debian_system() {
   while read -r link; do
     ln -sfn "$system$(readlink "$link")" "$link"
   done < <(find "$system" -type l -lname '/*')
+  # Ninja shortens lib/gcc/../../include without following lib, and would rebuild all every time.
+  ln -s usr/include "$system/include"
   while read -r file; do
     mkdir -p "$system${file%/*}"
     ln -sf "$file" "$system$file"
