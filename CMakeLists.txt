@@ -52,9 +52,10 @@ if(SHIFTCERT_DEVELOPER)
     # Only the pinned compiler's warnings stop a build. These two come from Debian's headers.
     target_compile_options(shiftcert_core PUBLIC
       "$<BUILD_INTERFACE:-Wno-error;-Wno-deprecated-declarations;-Wno-macro-redefined>")
+    set(on_request EXCLUDE_FROM_ALL)  # Otherwise they are built for the linters' sake.
   endif()
   enable_testing()
   add_subdirectory(examples)
-  add_subdirectory(benchmarks)
+  add_subdirectory(benchmarks ${on_request})
   add_subdirectory(tests)
 endif()
