@@ -17,6 +17,7 @@ model: torch.nn.Module = torch.nn.Linear(10, 2)
 if "RANK" in os.environ:
     torch.distributed.init_process_group("gloo")
     model = DPDDP(model)
+    torch.manual_seed(1 + torch.distributed.get_rank())  # Or all would draw the same dropout masks.
 
 engine = PrivacyEngine()
 model, optimizer, loader = engine.make_private(

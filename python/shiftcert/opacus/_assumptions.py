@@ -22,6 +22,7 @@ SCHEDULE = (
 SAMPLER = "The loader's sampler chooses rows without looking at them."
 SAME_ROWS = "Every rank holds the same data set in the same order."
 SAME_WEIGHTS = "All ranks held the same weights at each step."
+OWN_DRAWS = "Each rank draws its own dropout masks and augmentations, from a seed of its own."
 GHOST_NORMS = (
     "Ghost clipping's norms are those of the rows' gradients, and nothing else adds to them."
 )

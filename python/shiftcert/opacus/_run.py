@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 import torch.distributed
+from torch.nn.modules.dropout import _DropoutNd
 from torch.utils.data import DataLoader
 
 from shiftcert import _native
-from shiftcert._certificate import Certificate
+from shiftcert._certificate import Certificate, Standing
 from shiftcert._certify import certify_expected_gap
 from shiftcert._evidence import KlTrainDeploy
 from shiftcert._run import TrainingRun, fingerprint, gather
@@ -36,6 +37,7 @@ class _Share(NamedTuple):
     noise_unit: float
     divisor: float
     weights: list[int]
+    global_seed: int
     findings: Standings
 
 
@@ -176,7 +178,7 @@ class OpacusRun(TrainingRun):
         if optimizer.loss_reduction == "mean":
             divisor = float(optimizer.expected_batch_size * optimizer.accumulated_iterations)
         noise = float(optimizer.noise_multiplier), float(optimizer.max_grad_norm)
-        return _Share(draw, clipped.clip_norm, *noise, divisor, weights, findings)
+        return _Share(draw, clipped.clip_norm, *noise, divisor, weights, torch.initial_seed(), findings)
 
     def _charge_and_add_noise(self) -> None:
         # The charge comes first, so that no failure can leave a step unaccounted.
@@ -185,6 +187,8 @@ class OpacusRun(TrainingRun):
             self._note(share.findings)
             if share.weights != shares[0].weights:
                 self._note({about.SAME_WEIGHTS: "refuted"})
+        if len(shares) > 1 and isinstance(self._batches, PoissonBatches):
+            self._note({about.OWN_DRAWS: self._own_draws(shares)})
         try:
             # Only rank 0 adds noise. Each rank divides its sum before the ranks' sums are added.
             unit = shares[0].noise_unit / shares[0].divisor
@@ -196,6 +200,13 @@ class OpacusRun(TrainingRun):
         self._noised = True
         self._private.generator = self._noise
         self._add_noise()
+
+    def _own_draws(self, shares: list[_Share]) -> Standing:
+        """With shared masks, a row that joins a batch changes which other rows have the same."""
+        if len({share.global_seed for share in shares}) == len(shares):
+            return "assumed"
+        drops = any(isinstance(m, _DropoutNd) and m.p > 0 for m in self._model.modules())
+        return "refuted" if drops else "declared"
 
     def _charge(self, shares: list[_Share], noise: float) -> None:
         if not math.isfinite(noise):

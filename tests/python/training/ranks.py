@@ -21,7 +21,11 @@ from shiftcert.torch import ObservedRun
 
 
 def shared(wrapper=DPDDP):
-    return wrapper(network()) if dist.is_initialized() else network()
+    if not dist.is_initialized():
+        return network()
+    module = wrapper(network())
+    torch.manual_seed(dist.get_rank())
+    return module
 
 
 def outcome(toy):
@@ -100,6 +104,11 @@ def one_rank_meddles():
     return outcome(epoch(toy))
 
 
+def one_seed():
+    modules = network(), network(torch.nn.Dropout())
+    return [epoch(private(DPDDP(module))).run.certify().grade for module in modules]
+
+
 def different_splits():
     private(shared(), DataLoader(Subset(rows(), range(dist.get_rank(), 200, 2)), batch_size=10))
 
@@ -118,6 +127,7 @@ UNLIKE = (
     unequal_settings,
     padded_batches,
     one_rank_meddles,
+    one_seed,
     different_splits,
     different_weights,
     one_rank_forgets_rows,

@@ -49,6 +49,10 @@ def test_a_row_that_two_ranks_use_in_one_step_costs_four_times_as_much(results):
         assert result["padded_batches"]["information"] == pytest.approx([4, 1 / 8, 1, 4 / 8])
 
 
+def test_ranks_that_share_a_global_seed_are_not_certified(results):
+    assert [result["one_seed"] for result in results] == [["conditional", "estimate"]] * 2
+
+
 def test_one_ranks_fault_reaches_both(results):
     for result in results:
         assert result["one_rank_meddles"]["grade"] == "estimate"
