@@ -70,7 +70,7 @@ def certify_expected_gap(
 
 
 def certify_selection(
-    candidates: Iterable[ArrayLike],
+    losses: Iterable[ArrayLike],
     *,
     loss_range: tuple[float, float] | None = None,
     shift: Renyi2TrainDeploy | None = None,
@@ -82,10 +82,10 @@ def certify_selection(
     Returns the position of the best, and how far its risk may exceed that of the truly best.
     """
     # In a matrix, models and rows are too easily swapped.
-    if hasattr(candidates, "shape") or column_names(candidates) is not None:
-        raise TypeError("candidates must be a list with one array of losses for each model")
+    if hasattr(losses, "shape") or column_names(losses) is not None:
+        raise TypeError("losses must be a list with one array for each model")
     best, excess = _native.certify_selection(
-        [summarise(losses, loss_range) for losses in candidates],
+        [summarise(own, loss_range) for own in losses],
         None if shift is None else native_of(shift, Renyi2TrainDeploy, "shift"),
         account(ledger, delta),
         delta,

@@ -19,6 +19,8 @@ from shiftcert._arrays import (
 
 Text: TypeAlias = str | tuple[str, ...] | Array
 
+Spellings: TypeAlias = dict[float, str]  # How a model has spelled each of its classes.
+
 _EXACT = 2**52  # Beyond this lie the numbers of named classes, and then gaps between doubles.
 
 
@@ -28,6 +30,8 @@ def _name(value: object) -> str:
     if is_missing(value):
         return ""
     if isinstance(value, float) and value.is_integer():  # One gap makes a column of ids floats.
+        if abs(value) >= 2**53:
+            raise ValueError(f"a name as large as {value} has lost digits; use integers or text")
         return str(int(value))
     return value.decode() if isinstance(value, bytes) else str(value)
 
@@ -60,6 +64,7 @@ class _Reader:
         self._found: dict[str, Any] = {}
         self._class_scores: dict[float, Array] = {}
         self._lengths: dict[str, int] = {}
+        self.class_names: dict[float, str] = {}
 
     def require(self, name: str, why: str) -> None:
         if name not in self.names:
@@ -81,11 +86,22 @@ class _Reader:
         array = numbers(self._column(name), f"column {name!r}")
         self._found[role or name] = self._shaped(name, array)
 
-    def classes(self, name: str) -> None:
+    def _class(self, value: object, spellings: Spellings | None = None) -> float:
+        number, name = _class_number(value), _name(value).strip()
+        if name and spellings is not None and spellings.setdefault(number, name) != name:
+            raise ValueError(
+                f"the model's classes {spellings[number]!r} and {name!r} would count as one; spell "
+                "them alike, or number them"
+            )
+        if name and name.removesuffix(".0") != f"{number:.0f}":
+            self.class_names.setdefault(number, name)
+        return number
+
+    def classes(self, name: str, spellings: Spellings | None = None) -> None:
         array = as_array(self._column(name))
         if not holds_numbers(array):
             values = array.ravel().tolist()
-            known = {value: _class_number(value) for value in set(values)}
+            known = {value: self._class(value, spellings) for value in dict.fromkeys(values)}
             array = np.array([known[value] for value in values], dtype=float).reshape(array.shape)
         elif array.dtype.kind in "iu" and array.itemsize == 8 and array.size > 0:
             if array.max() > _EXACT or int(array.min()) < -_EXACT:
@@ -93,7 +109,10 @@ class _Reader:
         self._found[name] = self._shaped(name, numbers(array, f"column {name!r}"))
 
     def text(self, name: str, *, gaps: bool) -> None:
-        array = self._shaped(name, as_array(self._column(name)))
+        column = self._column(name)
+        array = self._shaped(name, as_array(column))
+        if array.dtype.kind == "f" and hasattr(column, "iloc"):
+            array = np.asarray(column.astype(object))  # Nullable integers keep their digits so.
         text: Text
         if array.ndim == 1 and array.dtype.kind == "i":
             self._found[name] = np.require(array, np.int64, "A")
@@ -123,9 +142,11 @@ class _Reader:
             return False
         if "score" not in self.names:
             named = [name for name in self.names if name.startswith("score_")]
+            spellings: Spellings = {}
             for name in named if len(named) > 1 else []:
                 array = self._shaped(name, numbers(self._column(name), f"column {name!r}"))
-                self._class_scores[_class_number(name.removeprefix("score_"))] = array
+                spelled = self._spelled[name][0].strip()[len("score_") :]
+                self._class_scores[self._class(spelled, spellings)] = array
             return bool(self._class_scores)
         array = numbers(self._column("score"), "column 'score'")
         if array.ndim == 2 and array.shape[1] > 1:
@@ -173,25 +194,30 @@ def _read_label(reader: _Reader, options: _native.MonitorOptions, *, required: b
         reader.numbers(name, "label")
 
 
-def _read_output(reader: _Reader, options: _native.MonitorOptions) -> None:
+def _read_output(reader: _Reader, options: _native.MonitorOptions, spellings: Spellings) -> None:
     by_group = options.view == _native.View.group
     of_classes = options.loss in (_native.Loss.zero_one, _native.Loss.given)
     if not (of_classes and reader.scores()) and not (
         by_group and options.loss == _native.Loss.given
     ):
         reader.require("prediction", "or 'score'" if of_classes else "with the predicted values")
-    if "prediction" in reader.names:
-        (reader.classes if of_classes else reader.numbers)("prediction")
+    if "prediction" in reader.names and of_classes:
+        reader.classes("prediction", spellings)
+    elif "prediction" in reader.names:
+        reader.numbers("prediction")
     if by_group:
         reader.require("group", "for view='group'")
         reader.text("group", gaps=True)
 
 
-def reference_columns(table: Table | None, options: _native.MonitorOptions) -> dict[str, Any]:
+def reference_columns(
+    table: Table | None, options: _native.MonitorOptions, spellings: Spellings
+) -> dict[str, Any]:
+    """Also gives `options` the names of the classes."""
     if table is None:
         return {"rows": 0, "class_scores": []}
     reader = _Reader(table, "the reference")
-    _read_output(reader, options)
+    _read_output(reader, options, spellings)
     _read_label(reader, options, required=True)
     if options.loss == _native.Loss.zero_one:
         reader.check_labels_are_scored()
@@ -199,14 +225,15 @@ def reference_columns(table: Table | None, options: _native.MonitorOptions) -> d
         reader.require("segment", "as segments were named")
     if "segment" in reader.names:
         reader.text("segment", gaps=True)
+    options.class_names = reader.class_names
     return reader.finish()
 
 
 def log_columns(
-    table: Table, options: _native.MonitorOptions, *, finished: bool = False
+    table: Table, options: _native.MonitorOptions, spellings: Spellings, *, finished: bool = False
 ) -> dict[str, Any]:
     reader = _Reader(table, "the log")
-    _read_output(reader, options)
+    _read_output(reader, options, spellings)
     _read_label(reader, options, required=False)
     if options.segments:
         reader.require("segment", "as the monitor has segments")

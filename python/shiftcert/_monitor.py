@@ -52,19 +52,23 @@ class Monitor:
 
     def __init__(self, reference: Table | None, **options: Unpack[MonitorOptions]) -> None:
         settings = native_options(options)
-        self._adopt(_native.Monitor.create(_log.reference_columns(reference, settings), settings))
+        spellings: _log.Spellings = {}
+        columns = _log.reference_columns(reference, settings, spellings)
+        self._adopt(_native.Monitor.create(columns, settings))
+        self._spellings.update(spellings)
 
     def _adopt(self, native: _native.Monitor) -> Self:
         self._native = native
         self._options = native.options
+        self._spellings: _log.Spellings = {}
         return self
 
     def observe(self, log: Table) -> Observed:
-        """Counts each row, or refuses it: late, invalid, or with a repeated id.
+        """Counts each row, or refuses it: late, invalid or, under an audit, with a repeated id.
 
         If the table itself is at fault this raises, and none of its rows has been counted.
         """
-        drawn, refused = self._native.observe(_log.log_columns(log, self._options))
+        drawn, refused = self._native.observe(_log.log_columns(log, self._options, self._spellings))
         return Observed(drawn, dict(refused))
 
     def observe_lost(self) -> None:
@@ -168,7 +172,8 @@ def open_summary(reference: Table | None, log: Table, options: MonitorOptions) -
         kept=_MOST_WINDOWS,
     )
     monitor = Monitor(reference, **options)
-    _, refused = monitor._native.observe(_log.log_columns(log, monitor._options, finished=True))
+    columns = _log.log_columns(log, monitor._options, monitor._spellings, finished=True)
+    _, refused = monitor._native.observe(columns)
     _raise_for(refused, "log")
     return monitor
 

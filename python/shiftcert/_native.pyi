@@ -183,6 +183,7 @@ class MonitorOptions:
     cells: int
     residual: float
     segments: list[str]
+    class_names: dict[float, str]
     windows: Windows
     audit: AuditPlan
 

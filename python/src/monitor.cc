@@ -1,6 +1,7 @@
 #include <nanobind/nanobind.h>
 #include <nanobind/stl/array.h>
 #include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
@@ -63,6 +64,7 @@ void BindOptions(nb::module_& module) {
       .def_rw("cells", &DeploymentOptions::cells)
       .def_rw("residual", &DeploymentOptions::residual)
       .def_rw("segments", &DeploymentOptions::segments)
+      .def_rw("class_names", &DeploymentOptions::class_names)
       .def_rw("windows", &DeploymentOptions::windows)
       .def_rw("audit", &DeploymentOptions::audit);
 }

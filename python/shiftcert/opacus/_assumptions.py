@@ -22,12 +22,34 @@ SCHEDULE = (
 SAMPLER = "The loader's sampler chooses rows without looking at them."
 SAME_ROWS = "Every rank holds the same data set in the same order."
 SAME_WEIGHTS = "All ranks held the same weights at each step."
-OWN_DRAWS = "Each rank draws its own dropout masks and augmentations, from a seed of its own."
+OWN_DRAWS = "Dropout masks and augmentations are fresh at each step and on each rank."
 GHOST_NORMS = (
     "Ghost clipping's norms are those of the rows' gradients, and nothing else adds to them."
 )
 ROUNDING = "Rounding to 16 bits adds nothing to the influence of a row."
 ALL_STEPS = "The run saw every step that Opacus's accountant recorded."
+DROPPED = "A row whose gradient was not finite added none. The bound still covers it."
+VERSION = "This version of Opacus clips and adds noise as 1.6 does."
+
+# Checkpoints hold these keys, so that the sentences may be reworded.
+TEXTS = {
+    "mechanism": MECHANISM,
+    "batches": BATCHES,
+    "rows_apart": ROWS_APART,
+    "initial_weights": INITIAL_WEIGHTS,
+    "undisturbed": UNDISTURBED,
+    "schedule": SCHEDULE,
+    "sampler": SAMPLER,
+    "same_rows": SAME_ROWS,
+    "same_weights": SAME_WEIGHTS,
+    "own_draws": OWN_DRAWS,
+    "ghost_norms": GHOST_NORMS,
+    "rounding": ROUNDING,
+    "all_steps": ALL_STEPS,
+    "dropped": DROPPED,
+    "version": VERSION,
+}
+KEYS = {text: key for key, text in TEXTS.items()}
 
 _ORDER = list(_native.Standing.__members__)
 
@@ -49,7 +71,7 @@ def of_every_run(schedule: Schedule) -> Standings:
         SCHEDULE: "assumed" if schedule == "fixed_beforehand" else "refuted",
     }
     if not opacus.__version__.startswith("1.6."):
-        standings[f"Opacus {opacus.__version__} clips and adds noise as 1.6 does."] = "declared"
+        standings[VERSION] = "declared"
     return standings
 
 

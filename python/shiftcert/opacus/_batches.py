@@ -11,14 +11,13 @@ from opacus.utils.uniform_sampler import (
 )
 from torch.utils import data
 
-from shiftcert.opacus._assumptions import BATCHES, SAMPLER, Standings
+from shiftcert.opacus._assumptions import BATCHES, SAMPLER, Standings, weaken
 
 POISSON = (UniformWithReplacementSampler, DistributedUniformWithReplacementSampler)
 
 _BLIND_SAMPLERS = (
     data.SequentialSampler,
     data.RandomSampler,
-    data.SubsetRandomSampler,
     data.DistributedSampler,
 )
 
@@ -33,6 +32,7 @@ class Batches:
 
     def __init__(self, original: Any) -> None:  # noqa: ANN401
         self.original = original
+        self._overlap: Standings = {}
         self.next_number = 0
         # The batches that the newest pass over the loader drew, and that no step has taken yet.
         self._waiting: deque[Draw] = deque()
@@ -51,6 +51,10 @@ class Batches:
     def __iter__(self) -> Iterator[list[int]]:
         waiting: deque[Draw] = deque()
         for rows in self._draw():
+            if waiting is not self._waiting and (waiting or self._waiting):
+                # Two passes hold batches, so a step could take either. If this one comes back with
+                # its last batch untaken, that step was charged to the other.
+                weaken(self._overlap, {BATCHES: "refuted" if waiting else "declared"})
             waiting.append(Draw(self.next_number, rows))
             self.next_number += 1
             self._waiting = waiting
@@ -105,7 +109,8 @@ class GivenBatches(Batches, data.BatchSampler):
             findings[BATCHES] = "refuted"
         elif self._waiting:
             # With batches of one size, one that was fetched early looks like one that was skipped.
-            findings[BATCHES] = "declared"
+            weaken(findings, {BATCHES: "declared"})
+        weaken(findings, self._overlap)  # Poisson batches are told apart by their sizes.
         if type(self.original) is not data.BatchSampler or (
             type(self.original.sampler) not in _BLIND_SAMPLERS
         ):

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import torch
 
 from shiftcert.opacus._assumptions import (
+    DROPPED,
     GHOST_NORMS,
     MECHANISM,
     ROUNDING,
@@ -106,8 +107,7 @@ class Clipping:
             for sample, rows in zip(passes, torch.split(bad, list(map(len, passes))), strict=True):
                 sample[rows] = 0
                 vars(sample).pop("_processed", None)
-        dropped = "A row whose gradient was not finite added none. The bound still covers it."
-        self.note({dropped: "checked"})
+        self.note({DROPPED: "checked"})
 
     def _accumulate_ghost(self, accumulate: Callable[[], None]) -> None:
         """Here the loss's backward pass clips, and the optimizer adds whatever it finds."""

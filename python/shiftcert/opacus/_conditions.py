@@ -12,7 +12,7 @@ from opacus.optimizers.ddpoptimizer_fast_gradient_clipping import (
 )
 from torch import nn
 from torch.nn.modules.batchnorm import _BatchNorm
-from torch.utils.data import ConcatDataset, DataLoader, IterableDataset, Subset
+from torch.utils.data import ConcatDataset, DataLoader, IterableDataset, Subset, SubsetRandomSampler
 
 from shiftcert._arrays import Array
 from shiftcert.opacus._assumptions import Schedule
@@ -84,7 +84,7 @@ def _layer_faults(module: nn.Module) -> Iterator[str]:
                 yield f"{what} counts indices across a batch, so turn scale_grad_by_freq off"
 
 
-def _loader_faults(loader: DataLoader[Any]) -> Iterator[str]:
+def _loader_faults(loader: DataLoader[Any], ranks: int) -> Iterator[str]:
     if loader.batch_sampler is None or isinstance(loader.dataset, IterableDataset):
         yield "the loader must batch the rows of an indexed data set"
         return
@@ -98,6 +98,9 @@ def _loader_faults(loader: DataLoader[Any]) -> Iterator[str]:
             yield f"the sampler draws from {drawn_from} of {len(sources)} rows, so use a Subset"
         if not 0 < sampler.sample_rate <= 1:
             yield f"the loader's sample_rate must lie in (0, 1]; got {sampler.sample_rate}"
+    chooser = getattr(sampler, "sampler", None)
+    if isinstance(chooser, SubsetRandomSampler) or getattr(chooser, "num_replicas", ranks) != ranks:
+        yield "the sampler leaves out rows that would count as training rows, so use a Subset"
     if getattr(loader.collate_fn, "rand_on_empty", False):
         yield "rand_on_empty trains on made-up rows, so turn it off"
 
@@ -109,7 +112,8 @@ def faults(
     schedule: Schedule,
     independent_initial_weights: bool,
 ) -> list[str]:
-    found = [*_layer_faults(model._module), *_loader_faults(loader)]
+    ranks = getattr(optimizer, "world_size", 1)
+    found = [*_layer_faults(model._module), *_loader_faults(loader, ranks)]
     if type(optimizer) not in _READ or hasattr(optimizer, "_adjusted_noise_multiplier"):
         found.append(
             f"{type(optimizer).__name__} is not accounted: adaptive clipping also learns its clip "

@@ -9,11 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 import torch.distributed
-from torch.nn.modules.dropout import _DropoutNd
 from torch.utils.data import DataLoader
 
 from shiftcert import _native
-from shiftcert._certificate import Certificate, Standing
+from shiftcert._certificate import Certificate
 from shiftcert._certify import certify_expected_gap
 from shiftcert._evidence import KlTrainDeploy
 from shiftcert._run import TrainingRun, fingerprint, gather
@@ -99,6 +98,7 @@ class OpacusRun(TrainingRun):
         self._noise = torch.Generator(optimizer.params[0].device)
         self._seed_noise(0)
         self._testable = _mixing.is_testable(model)
+        self._draws = _mixing.GlobalDraws(self._model)
         self._passes = 0
         self._halves = torch.Generator().manual_seed(0)
 
@@ -174,11 +174,15 @@ class OpacusRun(TrainingRun):
             for p in group["params"]
         ):
             findings[about.MECHANISM] = "refuted"
+        if isinstance(self._batches, PoissonBatches):
+            about.weaken(findings, self._draws.of_step())
         divisor = 1.0
         if optimizer.loss_reduction == "mean":
             divisor = float(optimizer.expected_batch_size * optimizer.accumulated_iterations)
         noise = float(optimizer.noise_multiplier), float(optimizer.max_grad_norm)
-        return _Share(draw, clipped.clip_norm, *noise, divisor, weights, torch.initial_seed(), findings)
+        return _Share(
+            draw, clipped.clip_norm, *noise, divisor, weights, torch.initial_seed(), findings
+        )
 
     def _charge_and_add_noise(self) -> None:
         # The charge comes first, so that no failure can leave a step unaccounted.
@@ -187,8 +191,8 @@ class OpacusRun(TrainingRun):
             self._note(share.findings)
             if share.weights != shares[0].weights:
                 self._note({about.SAME_WEIGHTS: "refuted"})
-        if len(shares) > 1 and isinstance(self._batches, PoissonBatches):
-            self._note({about.OWN_DRAWS: self._own_draws(shares)})
+        if isinstance(self._batches, PoissonBatches):
+            self._note(self._draws.of_ranks([share.global_seed for share in shares]))
         try:
             # Only rank 0 adds noise. Each rank divides its sum before the ranks' sums are added.
             unit = shares[0].noise_unit / shares[0].divisor
@@ -200,13 +204,6 @@ class OpacusRun(TrainingRun):
         self._noised = True
         self._private.generator = self._noise
         self._add_noise()
-
-    def _own_draws(self, shares: list[_Share]) -> Standing:
-        """With shared masks, a row that joins a batch changes which other rows have the same."""
-        if len({share.global_seed for share in shares}) == len(shares):
-            return "assumed"
-        drops = any(isinstance(m, _DropoutNd) and m.p > 0 for m in self._model.modules())
-        return "refuted" if drops else "declared"
 
     def _charge(self, shares: list[_Share], noise: float) -> None:
         if not math.isfinite(noise):
@@ -255,7 +252,7 @@ class OpacusRun(TrainingRun):
         """For your checkpoint. It can replay the noise, so a certificate does not cover it."""
         return super().state_dict() | {
             "accountant": self._accountant.save(),
-            "assumptions": dict(self._standings),
+            "assumptions": {about.KEYS[text]: how for text, how in self._standings.items()},
             "accepted_weights": list(self._weights),
             "seed": f"{self._seed:x}",
             "next_draw": self._next_draw,
@@ -266,7 +263,9 @@ class OpacusRun(TrainingRun):
         accountant = _native.NoiseAccountant(self._rows)
         accountant.load(state["accountant"])
         standings = dict(self._standings)
-        about.weaken(standings, state["assumptions"])
+        if unknown := state["assumptions"].keys() - about.TEXTS.keys():
+            raise ValueError(f"the saved run rests on {sorted(unknown)}, unknown to this version")
+        about.weaken(standings, {about.TEXTS[k]: how for k, how in state["assumptions"].items()})
         seed, next_draw = int(state["seed"], 16), int(state["next_draw"])
         if state["noise"] is not None:
             self._noise.set_state(state["noise"].cpu())

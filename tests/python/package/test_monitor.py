@@ -150,6 +150,12 @@ def test_a_refused_row_is_named_and_charged():
         sc.summarise_log(REFERENCE, {"score": score})
 
 
+def test_large_ids_keep_their_digits_beside_a_gap():
+    monitor = sc.Monitor(None, audit=sc.AuditPlan(rate=1))
+    monitor.observe(pd.DataFrame({"prediction": 1, "id": pd.array([2**60 + 1, None])}))
+    assert [request.id for request in monitor.label_requests()] == [str(2**60 + 1)]
+
+
 def test_a_gap_in_the_times_is_not_taken_for_now():
     monitor = sc.Monitor(REFERENCE, windows=sc.Windows(seconds=60, label_wait=0))
     times = np.array(["2024-01-01T00:00:30", "NaT"], dtype="datetime64[ns]")
@@ -173,6 +179,9 @@ def test_a_gap_in_the_times_is_not_taken_for_now():
         (REFERENCE, {"score": [0.1, 0.2], "window": ["a", None]}, {}, "no value in row 1"),
         (REFERENCE, {"score": [0.1], "label": [2**60]}, {}, "at most 2"),
         (REFERENCE, LOG.assign(Label=1), {}, "one column 'label'"),
+        (None, {"prediction": ["a", "A"]}, {}, "'a' and 'A' would count as one"),
+        (None, {"score_7": [0.5], "score_007": [0.5]}, {}, "would count as one"),
+        (REFERENCE, LOG.assign(id=2.0**60), {"audit": PLAN}, "lost digits"),
         (REFERENCE, LOG, {"loss": "hinge"}, "hinge"),
         (regression(REFERENCE), LOG, {"loss": "absolute"}, "loss_range"),
         (REFERENCE, LOG, {"limit": 25}, "limit"),

@@ -10,7 +10,14 @@ from opacus.utils.batch_memory_manager import BatchMemoryManager
 from support import command, standings
 from torch import nn
 from torch.nn.functional import cross_entropy
-from torch.utils.data import ConcatDataset, DataLoader, TensorDataset, WeightedRandomSampler
+from torch.utils.data import (
+    ConcatDataset,
+    DataLoader,
+    DistributedSampler,
+    SubsetRandomSampler,
+    TensorDataset,
+    WeightedRandomSampler,
+)
 from toy import STATED, epoch, information, network, private, rows, step, step_cost, weights
 
 import shiftcert as sc
@@ -204,6 +211,19 @@ def reuses_batches(toy):
     epoch(toy, list(toy.loader) * 2)
 
 
+def peeks_between_a_draw_and_its_step(toy):
+    for x, y in toy.loader:
+        next(iter(toy.loader))
+        step(toy, x, y)
+
+
+def reseeds_dropout(toy):
+    for _ in range(2):
+        for x, y in toy.loader:
+            torch.manual_seed(0)
+            step(toy, x, y)
+
+
 def uses_another_loader(toy):
     epoch(toy, DataLoader(rows(), batch_size=20))
 
@@ -251,6 +271,9 @@ def resumes_only_the_accountant(toy):
         (skips_a_batch, {}, about.BATCHES),
         (reuses_batches, {}, about.BATCHES),
         (reuses_batches, {"poisson_sampling": False}, about.BATCHES),
+        (peeks_between_a_draw_and_its_step, {}, about.BATCHES),
+        (peeks_between_a_draw_and_its_step, {"poisson_sampling": False}, about.BATCHES),
+        (reseeds_dropout, {"module": network(nn.Dropout())}, about.OWN_DRAWS),
         (uses_another_loader, {}, about.BATCHES),
         (joins_poisson_batches, {}, about.BATCHES),
         (steps_the_inner_optimizer, {}, about.UNDISTURBED),
@@ -311,6 +334,9 @@ def test_attaching_lists_every_fault_at_once():
         OpacusRun(*epoch(private(attach=False)).parts, **STATED)
     with pytest.raises(ValueError, match="attached already"):
         OpacusRun(*private().parts, **STATED)
+    for sampler in (SubsetRandomSampler(range(20)), DistributedSampler(rows(), 2, 0)):
+        with pytest.raises(ValueError, match="leaves out rows"):
+            private(loader=DataLoader(rows(), 10, sampler=sampler), poisson_sampling=False)
     toy = private(attach=False)
     with pytest.raises(TypeError, match="make_private"):
         OpacusRun(toy.engine, toy.module, toy.inner, toy.loader, **STATED)
