@@ -37,6 +37,7 @@ link_debian_system() {
     mkdir -p "$system${file%/*}"
     ln -sf "$file" "$system$file"
   done < <(dpkg-query --listfiles libc6:amd64 | grep -E '^/lib(64|/x86_64-linux-gnu)/.*\.so')
+  ln -s "$system"/usr/lib/lib*.so.* "$system/usr/lib/x86_64-linux-gnu"
   ln -s openblas-pthread/lib{blas.so.3,lapack.so.3,openblas.so.0} "$system/usr/lib/x86_64-linux-gnu"
 }
 
