@@ -131,8 +131,7 @@ std::vector<std::string> Seeds() {
       "Export of March\r\n\r\nid;score;label\r\n\"a;\"\"b\";0,5;01.02.2024\r\n;;\r\nc;1,234;\r\n",
       "\tvalue\n0\t 1e-3 \n1\tFeb 1, 2024\n",
       "0|1|2\r3|+4|#N/A\r",
-      "{\"id\":12345678901234567890,\"score\":0.5,\"more\":null}\n\n{\"id\":\"b\",\"score\":true}"
-      "\n",
+      "{\"id\":12345678901234567890,\"x\":0.5,\"y\":null}\n\n{\"id\":\"b\",\"x\":true}\n",
       "{\"a\":1,\"b\":\"\\u00e9\",\"c\":2,\"d\":3,\"e\":[{\"f\":[1]}]}\n",
       test::Contents(test::SourcePath("tests/data/two_rows.parquet"))};
   std::vector<std::string> seeds{

@@ -40,7 +40,7 @@ bool RunIdx(std::string_view input) {
     Scratch().Write(part + "-images-idx3-ubyte", input.substr(labels.size()));
   }
   const absl::StatusOr<fashion_mnist::DataSet> data = fashion_mnist::Load(Scratch().Path());
-  Require(!data.ok() || data->train.inputs.numel() == 28 * 28 * data->train.size(),
+  Require(!data.ok() || data->train.inputs.numel() == data->train.size() * 28 * 28,
           "each label has an image");
   return data.ok();
 }
