@@ -134,7 +134,7 @@ TEST(Clipping, RefusesALayerThatSlidesAlongTheRows) {
   torch::nn::Conv1d layer(torch::nn::Conv1dOptions(2, 3, 3).padding(1));
   RowGradients gradients = Must(RowGradients::Attach(*layer));
   const Tensor rows_last = torch::randn({5, 2, 8});
-  EXPECT_THAT(ErrorOf(gradients.Backward(layer(rows_last).sin().sum({0, 1}), 1)),
+  EXPECT_THAT(ErrorOf(gradients.Backward(layer(rows_last).sin().sum(1).sum(0), 1)),
               Mentions("several rows"));
 }
 
