@@ -73,6 +73,7 @@ enter_debian_environment() {
   export LD_LIBRARY_PATH=$system/usr/lib/x86_64-linux-gnu${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
   say "using Debian's packages (LibTorch 1.13). They have no Arrow, so shiftcert::io, the commands" \
     "estimate, certify, backtest, audit and serve, and their tests are left out. So are the" \
-    "linters, benchmarks, sanitizers and fuzzer, and the Python package's tests."
+    "linters, benchmarks, sanitizers and fuzzer, the demo's live metrics and the Python" \
+    "package's tests."
   cmake_flags=(-Wno-dev -DSHIFTCERT_WITH_ARROW=OFF)
 }

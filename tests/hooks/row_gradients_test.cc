@@ -37,7 +37,7 @@ std::vector<std::string> ExpectLikeALoop(Layers& layers, const Forward& forward,
     for (const Tensor& p : layers.parameters()) {
       parts.push_back((p.grad().defined() ? p.grad().to_dense() : torch::zeros_like(p)).flatten());
     }
-    layers.zero_grad();
+    layers.zero_grad(/*set_to_none=*/true);
     return torch::cat(parts).to(torch::kDouble);
   };
   std::vector<Tensor> rows;
