@@ -47,6 +47,11 @@ TEST(Frame, TakesNoRefusalOrTrivialBoundForCoverage) {
   EXPECT_THAT(Complaints(kAim, verdict), ElementsAre(HasSubstr("refused or vacuous")));
 }
 
+TEST(Frame, TakesAnInfiniteBoundForVacuous) {
+  const auto infinite = [](Tally& tally, Random&) { tally.Upper({HUGE_VAL, 1, 1, HUGE_VAL}); };
+  EXPECT_EQ(VerdictOf(infinite, 10).vacuous, 10);
+}
+
 TEST(Frame, HoldsACertificateToTheDeltaThatItStates) {
   DeltaLedger ledger = Ledger();
   const Certificate strict = Must(CertifyHoldout(Must(LossSummary::OfErrors(0, 99)), ledger, 0.01));

@@ -65,7 +65,7 @@ void Tally::Record(const Limit& limit, double side) {
   Planted(Fault::kHalvedSlack, needed > allowed / 2 + tolerance);
   if (needed > tolerance) open_.slack_needed = std::max(open_.slack_needed, needed / allowed);
   // A trivial bound that equals the truth could not have been better.
-  if (side * (limit.trivial - limit.bound) <= 0 && slack > tolerance) return;
+  if (side * limit.bound >= side * limit.trivial && slack > tolerance) return;
   ++open_.informative;
   open_.slack += slack / limit.unit;
 }
