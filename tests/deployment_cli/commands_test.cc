@@ -54,6 +54,15 @@ TEST_F(Certify, ReadsLabelsHoweverTheyAreSpelled) {
   EXPECT_THAT(unnamed.err, Mentions("column 'label'", "--positive-class"));
 }
 
+TEST_F(Certify, RefusesPredictedClassesThatDifferInCaseAlone) {
+  const std::string header = "prediction,confidence,label\n";
+  reference = folder.Write("letters.csv", header + "a,0.9,A\nb,0.8,B\n");
+  EXPECT_EQ(Command("certify", header + "A,0.9,a\n").status, 0);
+  const Outcome both = Command("certify", header + "a,0.9,A\nA,0.9,a\n");
+  EXPECT_EQ(both.status, 2);
+  EXPECT_THAT(both.err, Mentions("row 3", "not differ from 'a' in case"));
+}
+
 TEST_F(Certify, NamesBadInput) {
   const auto error = [&](const std::string& log, const Words& flags = {}) {
     const Outcome outcome = Command("certify", log, flags);

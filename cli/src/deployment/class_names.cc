@@ -12,9 +12,9 @@ namespace {
 // Names take the whole numbers from here to twice this.
 constexpr double kFirstName = 0x1p52;
 
-bool IsName(double number) { return number >= kFirstName; }
-
 }  // namespace
+
+bool ClassNames::IsName(double number) { return number >= kFirstName; }
 
 ClassNames::ClassNames(std::string_view positive_class)
     : positive_(positive_class.empty() ? std::nullopt : NumberOf(positive_class)) {}

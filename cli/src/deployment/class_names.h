@@ -17,6 +17,7 @@ class ClassNames {
 
   // Nothing for a number that is not whole.
   static std::optional<double> NumberOf(std::string_view text);
+  static bool IsName(double number);
 
   // Returns the class, or nothing after setting `rule` to what the text breaks. While `learning`,
   // it notes whether classes are numbers or names; afterwards the other sort is refused.

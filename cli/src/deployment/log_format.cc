@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <map>
 #include <set>
 #include <utility>
 
@@ -89,6 +90,7 @@ absl::Status LogFormat::ReadValues(const Layout& layout, int column, double Pred
       !layout.classes.empty() && (layout.wanted.reference || column == layout.prediction);
   const std::span<const std::string_view> text = log.batch.Text(column);
   std::array<std::optional<double>, 256> known;  // Most logs spell classes with one character.
+  std::map<double, std::string_view> spellings;
   for (size_t i = 0; i < text.size(); ++i) {
     std::optional<double>* memo =
         text[i].size() == 1 ? &known[static_cast<uint8_t>(text[i][0])] : nullptr;
@@ -102,6 +104,13 @@ absl::Status LogFormat::ReadValues(const Layout& layout, int column, double Pred
     if (!number) return log.batch.Fault(column, i, rule);
     if (must_be_scored && std::ranges::count(layout.classes, *number) == 0) {
       return log.batch.Fault(column, i, "be a class that has a score_<class> column");
+    }
+    // A model spells a class in one way, so "a" and "A" are two, and their errors would vanish.
+    if (column == layout.prediction && ClassNames::IsName(*number)) {
+      const std::string_view first = spellings.try_emplace(*number, text[i]).first->second;
+      if (first != text[i]) {
+        return log.batch.Fault(column, i, absl::StrCat("not differ from '", first, "' in case or spacing alone; spell them alike, or number the classes"));
+      }
     }
     log.rows[i].*field = *number;
     if (memo != nullptr) *memo = number;
