@@ -1,5 +1,5 @@
 // Ordinary training, watched: live metrics, a hold-out certificate every 100 steps, and the files
-// that an auditor needs. It writes model.pt and training.jsonl into the current folder.
+// that an auditor needs. It writes model.safetensors and training.jsonl where it is run.
 
 #include <torch/torch.h>
 
@@ -9,8 +9,9 @@
 
 #include "shiftcert/hooks/losses.h"
 #include "shiftcert/hooks/observed_run.h"
+#include "shiftcert/hooks/tensor_files.h"
 #include "shiftcert/metrics/exporter.h"
-#include "shiftcert/report/provenance.h"
+#include "shiftcert/report/json.h"
 #include "shiftcert/report/text.h"
 
 using shiftcert::FileRole;
@@ -30,8 +31,6 @@ int main() try {
   const torch::Tensor y = NoisyLabels(x);
   const torch::Tensor held_out_x = torch::randn({5000, 10});
   const torch::Tensor held_out_y = NoisyLabels(held_out_x);
-  torch::save(std::vector{held_out_x, held_out_y}, "held_out.pt");
-  const auto data_hash = HashFile(FileRole::kData, "held_out.pt").value();
   torch::nn::Linear model(10, 2);
   torch::optim::SGD optimizer(model->parameters(), 0.005);
   std::ofstream certificates("training.jsonl");
@@ -40,6 +39,8 @@ int main() try {
   auto run = shiftcert::ObservedRun::Attach(*model, optimizer, options).value();
   const auto server = shiftcert::MetricsServer::Start(run.metrics(), {.port = 0});
   if (server.ok()) std::cout << "metrics at http://127.0.0.1:" << server->port() << "/metrics\n";
+  const shiftcert::NamedTensors held_out{{"x", held_out_x}, {"y", held_out_y}};
+  absl::Status status = run.RecordData(HashTensors(FileRole::kData, "held out", held_out).value());
 
   for (int step = 1; step <= 500; ++step) {
     const torch::Tensor rows = torch::randint(10000, {100}, torch::kLong);
@@ -47,17 +48,17 @@ int main() try {
     optimizer.zero_grad();
     loss.backward();
     optimizer.step();
-    if (absl::Status s = run.Observe(loss); !s.ok()) std::cerr << s << '\n';
+    status.Update(run.Observe(loss));
     if (step % 100 != 0) continue;
 
     const auto errors = shiftcert::CountErrors(model(held_out_x), held_out_y).value();
     const auto certificate = run.CertifyHoldout(errors, /*delta=*/0.01).value();
-    torch::save(model, "model.pt");
-    const auto model_hash = HashFile(FileRole::kModel, "model.pt").value();
-    certificates << ToJson(certificate, {.files = {data_hash, model_hash}, .step = step}) << '\n';
+    certificates << ToJson(certificate) << '\n';
     if (step == 500) std::cout << ToText(certificate);
   }
-  return certificates.flush() ? 0 : 1;
+  status.Update(shiftcert::WriteTensors("model.safetensors", shiftcert::TensorsOf(*model)));
+  if (!status.ok()) std::cerr << status << '\n';
+  return status.ok() && certificates.flush() ? 0 : 1;
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';
   return 1;

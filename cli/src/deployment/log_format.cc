@@ -109,7 +109,10 @@ absl::Status LogFormat::ReadValues(const Layout& layout, int column, double Pred
     if (column == layout.prediction && ClassNames::IsName(*number)) {
       const std::string_view first = spellings.try_emplace(*number, text[i]).first->second;
       if (first != text[i]) {
-        return log.batch.Fault(column, i, absl::StrCat("not differ from '", first, "' in case or spacing alone; spell them alike, or number the classes"));
+        return log.batch.Fault(
+            column, i,
+            absl::StrCat("not differ from '", first,
+                         "' in case or spacing alone; spell them alike, or number the classes"));
       }
     }
     log.rows[i].*field = *number;
