@@ -3,6 +3,8 @@
 #include <ATen/ATen.h>
 #include <absl/strings/str_cat.h>
 
+#include <cmath>
+
 #include "precision.h"
 #include "shiftcert/core/internal/certificate_builder.h"
 #include "shiftcert/hooks/losses.h"
@@ -115,7 +117,13 @@ absl::StatusOr<Certificate> RunState::Published(absl::StatusOr<Certificate> cert
 void RunState::Exchange(SavedState& saved) {
   saved.Setting("format_version", kFormatVersion);
   saved.Setting("route", claim.route);
-  saved.Setting("loss", std::vector{claim.loss.floor, claim.loss.ceiling});
+  // A range that the run computed may differ in its last digits on another machine.
+  std::vector loss{claim.loss.floor, claim.loss.ceiling};
+  saved.Field("loss", loss);
+  saved.Require(loss.size() == 2 &&
+                    std::abs(loss[0] - claim.loss.floor) + std::abs(loss[1] - claim.loss.ceiling) <=
+                        1e-12 * claim.loss.width(),
+                "loss");
   saved.Field("steps", progress.steps);
   saved.Require(progress.steps >= 0 && progress.steps < 0x1p53, "steps");
   saved.Field("non_finite", progress.non_finite);
