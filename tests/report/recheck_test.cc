@@ -70,7 +70,14 @@ TEST(Recheck, AcceptsEveryRouteAsTheSchemaDoes) {
 }
 
 TEST(Recheck, AcceptsFilesOfTheFirstRelease) {
-  EXPECT_EQ(Fault(Contents(SourcePath("tests/data/certificates_1.jsonl"))), "OK");
+  const std::string stored = Contents(SourcePath("tests/data/certificates_1.jsonl"));
+  EXPECT_EQ(Fault(stored), "OK");
+  for (const Json& record : JsonLines(stored)) EXPECT_EQ(SchemaFault(record), "");
+  for (const char* route :
+       {"audited", "forecast", "holdout", "occam", "pac_bayes", "supersample", "theorem10",
+        "theorem5", "theorem5_kl", "theorem8", "theorem9", "transferred"}) {
+    EXPECT_THAT(stored, Mentions(absl::StrCat(R"("route":")", route, "\"")));
+  }
 }
 
 TEST(Recheck, AcceptsAVacuousBoundWithAnInfiniteInput) {
