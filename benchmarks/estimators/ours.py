@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from benchmarks.results import program
 
-type Array = NDArray[np.floating]
+Array = NDArray[np.floating]
 
 THREADS = 2
 INFORMATION = 0.0  # In place of a Renyi order.
