@@ -52,7 +52,7 @@ TEST(NoisyRun, ThePlannedNoiseReachesTheTargetGap) {
 }
 
 // One step from zero with a gradient of `push` in every row of a wide layer.
-Tensor OneStep(NoisyOptions options, double push, double rate) {
+Tensor OneStep(const NoisyOptions& options, double push, double rate) {
   torch::nn::Linear layer(torch::nn::LinearOptions(40000, 1).bias(false));
   torch::nn::init::zeros_(layer->weight);
   torch::optim::SGD optimizer(layer->parameters(), 1);
