@@ -13,8 +13,8 @@ namespace {
 
 class Descriptor {
  public:
-  Descriptor(const std::filesystem::path& path, int flags)
-      : number_(::open(path.c_str(), flags | O_CLOEXEC, 0666)) {}
+  Descriptor(const std::filesystem::path& path, int flags, mode_t mode = 0)
+      : number_(::open(path.c_str(), flags | O_CLOEXEC, mode)) {}
   Descriptor(const Descriptor&) = delete;
   Descriptor& operator=(const Descriptor&) = delete;
   ~Descriptor() {
@@ -43,11 +43,19 @@ absl::Status Failure(std::string_view action, const std::filesystem::path& path)
 
 }  // namespace
 
-absl::Status WriteFileAtomically(const std::filesystem::path& path, std::string_view bytes) {
+absl::Status WriteFileAtomically(const std::filesystem::path& path, std::string_view bytes,
+                                 Readers readers) {
+  // A rename would put a plain file in the place of a device or a pipe.
+  if (std::error_code absent; std::filesystem::is_other(path, absent)) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("cannot replace ", path.string(), ": it is no regular file"));
+  }
   static std::atomic<int64_t> writes = 0;
   const std::filesystem::path draft =
       absl::StrCat(path.string(), ".", ::getpid(), ".", ++writes, ".tmp");
-  const Descriptor file(draft, O_WRONLY | O_CREAT | O_TRUNC);
+  ::unlink(draft.c_str());  // A dead process with this id may have left one, with another mode.
+  const Descriptor file(draft, O_WRONLY | O_CREAT | O_EXCL,
+                        readers == Readers::kOwner ? 0600 : 0666);
   if (!WriteDurably(file, bytes) || ::rename(draft.c_str(), path.c_str()) != 0) {
     const absl::Status failure = Failure("write", path);
     ::unlink(draft.c_str());

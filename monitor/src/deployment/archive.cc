@@ -28,12 +28,8 @@ absl::Status WriteStored(const std::filesystem::path& path, std::string_view kin
   if (std::ssize(payload) > kMaxBytes - 100) {
     return absl::OutOfRangeError(absl::StrCat(path.string(), " would pass the limit of 2 GiB"));
   }
-  SHIFTCERT_RETURN_IF_ERROR(
-      internal::WriteFileAtomically(path, absl::StrCat(FirstLine(kind, payload), payload)));
-  using std::filesystem::perms;
-  std::error_code ignored;  // Some file systems have no permissions.
-  std::filesystem::permissions(path, perms::owner_read | perms::owner_write, ignored);
-  return absl::OkStatus();
+  return internal::WriteFileAtomically(path, absl::StrCat(FirstLine(kind, payload), payload),
+                                       internal::Readers::kOwner);
 }
 
 absl::StatusOr<std::string> ReadStored(const std::filesystem::path& path, std::string_view kind) {

@@ -9,9 +9,12 @@
 
 namespace shiftcert::internal {
 
+enum class Readers { kAsUmaskAllows, kOwner };
+
 // Replaces `path` with `bytes`, durably. After any failure or crash it holds the old content or
-// the new, never a mixture.
-absl::Status WriteFileAtomically(const std::filesystem::path& path, std::string_view bytes);
+// the new, never a mixture. `readers` holds for the draft too, which a crash can leave behind.
+absl::Status WriteFileAtomically(const std::filesystem::path& path, std::string_view bytes,
+                                 Readers readers = Readers::kAsUmaskAllows);
 
 // Refuses a file longer than `max_bytes`.
 absl::StatusOr<std::string> ReadFile(const std::filesystem::path& path, int64_t max_bytes);
