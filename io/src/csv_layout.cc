@@ -53,15 +53,17 @@ std::vector<Row> FirstRows(std::string_view text, char separator) {
   return rows;
 }
 
+int64_t NamesIn(const Row& row, std::span<const std::string> keys) {
+  return std::ranges::count_if(row.cells, [&](const std::string& cell) {
+    return std::ranges::find(keys, ColumnKey(cell)) != keys.end();
+  });
+}
+
 // A header is recognised by an expected name. Failing that, only rows far emptier than the usual
 // row are taken for a title, so that no data is passed over.
 const Row& HeaderOf(const std::vector<Row>& rows, std::span<const std::string> keys,
                     int64_t& names_found) {
-  const auto expected = [&](const Row& row) {
-    return std::ranges::count_if(row.cells, [&](const std::string& cell) {
-      return std::ranges::find(keys, ColumnKey(cell)) != keys.end();
-    });
-  };
+  const auto expected = [&](const Row& row) { return NamesIn(row, keys); };
   const Row& named = *std::ranges::max_element(rows, {}, expected);
   names_found = expected(named);
   if (names_found > 0) return named;
@@ -90,6 +92,20 @@ bool HoldsData(const std::vector<std::string>& cells) {
   return !counts_up;
 }
 
+// The number of a row above `header` that is no title, or 0: it is all numbers, or fits under an
+// earlier header. So it is when two files were joined.
+int64_t DataAbove(const Row& header, const std::vector<Row>& rows,
+                  std::span<const std::string> keys) {
+  const Row* earlier_header = nullptr;
+  for (const Row& row : rows) {
+    if (&row == &header) break;
+    if (row.filled > 1 && HoldsData(row.cells)) return row.number;
+    if (earlier_header != nullptr && row.filled == earlier_header->filled) return row.number;
+    earlier_header = NamesIn(row, keys) > 0 && row.filled > 1 ? &row : nullptr;
+  }
+  return 0;
+}
+
 }  // namespace
 
 absl::StatusOr<CsvLayout> FindCsvLayout(std::string_view start, std::string_view file,
@@ -97,6 +113,7 @@ absl::StatusOr<CsvLayout> FindCsvLayout(std::string_view start, std::string_view
   std::vector<std::string> keys;
   for (const std::string& name : expected_columns) keys.push_back(ColumnKey(name));
   CsvLayout best;
+  int64_t data_above = 0;
   std::tuple<int64_t, bool, double, size_t> best_merit{-1, false, 0, 0};
   for (const char separator : {',', ';', '\t', '|'}) {
     const std::vector<Row> rows = FirstRows(start, separator);
@@ -110,6 +127,7 @@ absl::StatusOr<CsvLayout> FindCsvLayout(std::string_view start, std::string_view
                            static_cast<double>(alike) / std::ssize(rows), width);
     if (merit <= best_merit) continue;
     best_merit = merit;
+    data_above = DataAbove(header, rows, keys);
     // With one column, a comma in a value can only be a decimal comma.
     best = {width == 1 && separator == ',' ? '\t' : separator, header.cells, header.number,
             header.end};
@@ -127,6 +145,11 @@ absl::StatusOr<CsvLayout> FindCsvLayout(std::string_view start, std::string_view
   if (std::get<0>(best_merit) == 0 && HoldsData(best.columns)) {
     return absl::InvalidArgumentError(absl::StrCat(
         file, ", row ", best.header_row, ": holds numbers where the column names should be"));
+  }
+  if (data_above > 0) {
+    return absl::InvalidArgumentError(
+        absl::StrCat(file, ", row ", data_above, ": holds data above the header, which is in row ",
+                     best.header_row));
   }
   return best;
 }

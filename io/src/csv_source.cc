@@ -13,6 +13,7 @@
 #include "csv_layout.h"
 #include "row_source.h"
 #include "shiftcert/core/internal/status_macros.h"
+#include "stray_quotes.h"
 
 namespace shiftcert::internal {
 namespace {
@@ -124,6 +125,11 @@ class CsvSource final : public RowSource {
       const arrow::Status parsed = parser->Parse(text, &used);
       if (!fault_.ok()) return fault_;
       SHIFTCERT_RETURN_IF_ERROR(FromArrow(bytes_->name(), parsed));
+      if (const auto stray = FindStrayQuote(text.substr(0, used), separator_, columns_.size())) {
+        return Fault(next_row_ + *stray,
+                     "a stray quote joins the lines below it into one value; put that cell in "
+                     "quotes, and double those inside it");
+      }
       bytes_->Consume(used);
       if (used > 0) return parser;
       if (last) return Fault(next_row_, "a quote is opened and never closed");

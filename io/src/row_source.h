@@ -2,6 +2,7 @@
 
 #include <absl/status/statusor.h>
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <span>
@@ -17,6 +18,9 @@ namespace shiftcert::internal {
 inline constexpr size_t kMaxRowBytes = 4 << 20;
 inline constexpr size_t kMaxColumns = 20'000;
 
+// For each column, the decimal mark that some batch of the table has used, or 0.
+using DecimalMarks = std::vector<std::atomic<char>>;
+
 // A batch's cells, as text whatever the format, so that every format is read alike.
 struct Cells {
   std::string file;
@@ -24,6 +28,7 @@ struct Cells {
   std::vector<std::vector<std::string_view>> columns;
   std::vector<int64_t> row_numbers;
   bool semicolons = false;  // Files separated so write decimal commas.
+  std::shared_ptr<DecimalMarks> marks;
   std::vector<std::shared_ptr<const void>> owners;
 };
 
@@ -34,6 +39,8 @@ class RowSource {
 
   // Fills the columns that `cells` names and the row numbers. False at the end of the table.
   virtual absl::StatusOr<bool> Next(Cells& cells) = 0;
+
+  std::shared_ptr<DecimalMarks> marks;
 
  protected:
   std::vector<std::string> columns_;

@@ -7,6 +7,7 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <ctime>
 #include <limits>
 #include <optional>
 
@@ -53,11 +54,12 @@ std::optional<double> ParseTime(std::string_view text, size_t& format) {
   if (double number = 0; ParseNumber(text, number) && text.size() != 8) {
     // Seconds, or a finer unit, from 1973 on. Smaller numbers are likely a spreadsheet's days.
     if (number < 1e8 || number >= 1e20) return std::nullopt;
+    const bool like_minutes = number >= 1.9e11 && number < 2.1e11;
     while (number >= 1e11) number /= 1000;
-    // 202402010830 and 20240201083000 would pass for milliseconds, in 1976 and 2611.
-    const bool like_a_date = (text.size() == 12 || text.size() == 14) &&
-                             (text.starts_with("19") || text.starts_with("20")) &&
-                             std::ranges::all_of(text, absl::ascii_isdigit);
+    // 202402010830 would pass for 1976, 2024020108 for 2034, and 20240201083000 for 2611.
+    constexpr double kYear = 365 * 86'400;
+    const bool like_a_date =
+        like_minutes || (number >= 1.9e9 && number > std::time(nullptr) + kYear);
     return like_a_date ? std::nullopt : std::optional(number);
   }
   static const auto& formats = *new std::vector<std::string>(TimeFormats());
@@ -104,14 +106,18 @@ absl::StatusOr<std::vector<double>> TableBatch::Numbers(int column) const {
     first_comma = first_comma.value_or(row);
     commas_are_decimal = commas_are_decimal || !MayGroupThousands(text[row], ',');
   }
-  if (!first_comma) return values;
-  if (!commas_are_decimal) {
+  std::atomic<char>& mark = (*cells_->marks)[column];
+  if (first_comma && !commas_are_decimal) {
     return Fault(column, *first_comma, "use a decimal point: this comma could mark thousands");
   }
-  for (int64_t row = 0; row < rows(); ++row) {
-    if (absl::StrContains(text[row], '.')) {
-      return Fault(column, row, "use a decimal comma, as other rows of the column do");
-    }
+  if (first_comma && mark.exchange(',') == '.') {
+    return Fault(column, *first_comma, "use a decimal point, as other rows of the column do");
+  }
+  const auto point =
+      std::ranges::find_if(text, [](std::string_view cell) { return cell.find('.') != cell.npos; });
+  if (point != text.end() && mark.exchange('.') == ',') {
+    return Fault(column, point - text.begin(),
+                 "use a decimal comma, as other rows of the column do");
   }
   return values;
 }

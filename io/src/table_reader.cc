@@ -140,10 +140,12 @@ absl::StatusOr<std::optional<TableBatch>> TableReader::Next(std::span<const std:
 
 absl::StatusOr<std::optional<TableBatch>> TableReader::Read() {
   try {
+    if (!source_->marks) source_->marks = std::make_shared<internal::DecimalMarks>(wanted_->size());
     while (true) {
       auto cells = std::make_shared<internal::Cells>();
       cells->file = name_;
       cells->names = *wanted_;
+      cells->marks = source_->marks;
       SHIFTCERT_ASSIGN_OR_RETURN(const bool more, source_->Next(*cells));
       if (!more) return std::nullopt;
       if (!cells->row_numbers.empty()) return TableBatch(std::move(cells));

@@ -206,5 +206,38 @@ TEST(ReadColumns, TellsTextFromNumbersAndMarksMissingValues) {
               ElementsAre(1.5, 2.25));
 }
 
+TEST(TableReader, LosesNoRowsBetweenStrayQuotes) {
+  const std::string start =
+      "id,model_score,note\r\na,1,\"fine, \"\"really\"\"\nso\"\r\nb,2,\"never again\r\n";
+  EXPECT_THAT(Read(start + "c,3,a 12\" pizza\r\n"), Mentions("row 3", "stray quote"));
+  EXPECT_THAT(Read(start + "c,3,\r\nd,4,\r\ne,5,size 12\"\r\n"), Mentions("row 3", "stray quote"));
+  EXPECT_EQ(Read(start + "he said, at last, twice\"\r\nc,3,a 12\" pizza\r\n"), "a=1 b=2 c=3 ");
+}
+
+TEST(TableReader, TakesNoDataForATitle) {
+  EXPECT_THAT(Read("1,0.5\n2,0.25\nid,model_score\na,1\n"), Mentions("row 1", "above the header"));
+  const auto joined = TableReader::FromBytes("log", "id,note\na,b\nid,note,model_score\nc,d,1\n",
+                                             {.expected_columns = {"id", "model_score"}});
+  EXPECT_THAT(ErrorOf(joined), Mentions("row 2", "above the header, which is in row 3"));
+}
+
+TEST(TableReader, AColumnKeepsItsDecimalMarkFromBatchToBatch) {
+  std::string whole;
+  for (int row = 0; row < 40'000; ++row) whole += "a;1\n";
+  EXPECT_THAT(Read("id;model_score\na;3,5\n" + whole + "a;1.500\n"),
+              Mentions("row 40003", "decimal comma"));
+  EXPECT_THAT(Read("id;model_score\na;1.500\n" + whole + "a;3,5\n"),
+              Mentions("row 40003", "decimal point"));
+}
+
+TEST(TableReader, TakesNoCompactDateForSecondsSince1970) {
+  for (const char* date : {"2099020105", "202402010500.0", "20240201050000", "20240201050000123"}) {
+    TableReader table = Must(TableReader::FromBytes("log", absl::StrCat("time\n", date, "\n")));
+    EXPECT_THAT(ErrorOf(Must(table.Next(std::vector<std::string>{"time"}))->Times(0)),
+                Mentions("one way only"))
+        << date;
+  }
+}
+
 }  // namespace
 }  // namespace shiftcert
