@@ -154,7 +154,7 @@ Table TrainAndDeploy(const Data& data, const Settings& settings, double delta,
       {gap_heading, "in the last window", OrThrow(run.Certify(shift)), shifted - training.mean()});
   table.push_back({"Theorem 5, kl form: the error rate, from this run's training error alone",
                    "with no shift",
-                   OrThrow(shiftcert::EstimateRisk(run.Information(), training)),
+                   OrThrow(shiftcert::EstimateRisk(OrThrow(run.Information()), training)),
                    unshifted,
                    {data.files, kSteps}});
   table.push_back(ChooseCheckpoint(checkpoints, data, data.unseen, {}, run.ledger(), share));

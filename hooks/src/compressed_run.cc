@@ -73,13 +73,15 @@ class CompressedState : public internal::RunState {
 
   absl::StatusOr<Certificate> Certify(const RowLosses& losses, double delta) {
     constexpr int64_t kRowsAtOnce = 256;
-    SHIFTCERT_ASSIGN_OR_RETURN(const Basis basis, Proof("the length of a prefix code"));
+    SHIFTCERT_RETURN_IF_ERROR(Proof("").status());
     const std::vector<Tensor> batches = at::arange(options_.rows).split(kRowsAtOnce);
     SHIFTCERT_ASSIGN_OR_RETURN(LossSummary training, Evaluate(losses, batches[0]));
     for (size_t i = 1; i < batches.size(); ++i) {
       SHIFTCERT_ASSIGN_OR_RETURN(const LossSummary more, Evaluate(losses, batches[i]));
       SHIFTCERT_RETURN_IF_ERROR(training.Merge(more));
     }
+    // Afterwards, as measuring can change the module: a buffer may calibrate itself on the rows.
+    SHIFTCERT_ASSIGN_OR_RETURN(const Basis basis, Proof("the length of a prefix code"));
     return Published(
         internal::CertifyOccam(training, code_bits_, basis, options_.candidates, ledger, delta));
   }
@@ -125,6 +127,7 @@ class CompressedState : public internal::RunState {
     }
     return BasisOf(std::move(method),
                    {{"The module holds the weights that the code decodes to.", Standing::kChecked},
+                    {internal::kNothingOutside, Standing::kAssumed},
                     {internal::kMeasuredAsDeployed, Standing::kAssumed}});
   }
 

@@ -236,7 +236,10 @@ absl::Status ConvexRun::Step(const torch::Tensor& rows, const torch::Tensor& fea
 
 LossRange ConvexRun::loss_range() const { return state<ConvexState>().claim.loss; }
 
-RowStability ConvexRun::Stability() const { return state<ConvexState>().Stability(); }
+absl::StatusOr<RowStability> ConvexRun::Stability() const {
+  return Guarded("ConvexRun::Stability",
+                 [&] { return absl::StatusOr<RowStability>(state<ConvexState>().Stability()); });
+}
 
 absl::StatusOr<BaseExcessRisk> ConvexRun::BaseExcess(double delta) {
   return Guarded("ConvexRun::BaseExcess", [&] { return state<ConvexState>().BaseExcess(delta); });
@@ -255,9 +258,10 @@ absl::StatusOr<std::vector<Certificate>> ConvexRun::Certify(
       check.NonNegative("misspecification", amount.value());
     SHIFTCERT_RETURN_IF_ERROR(check.status());
     SHIFTCERT_ASSIGN_OR_RETURN(BaseExcessRisk base, BaseExcess(delta / 2));
-    SHIFTCERT_ASSIGN_OR_RETURN(std::vector<Certificate> certificates,
-                               CertifyMisspecified({Stability(), std::move(base), loss_range()},
-                                                   amounts, ledger(), delta / 2));
+    SHIFTCERT_ASSIGN_OR_RETURN(
+        std::vector<Certificate> certificates,
+        CertifyMisspecified({state<ConvexState>().Stability(), std::move(base), loss_range()},
+                            amounts, ledger(), delta / 2));
     for (Certificate& certificate : certificates) {
       SHIFTCERT_ASSIGN_OR_RETURN(certificate, state<ConvexState>().Stamped(certificate));
     }

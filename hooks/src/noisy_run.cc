@@ -301,7 +301,10 @@ absl::Status NoisyRun::Accumulate(const torch::Tensor& losses) {
                  [&] { return state<NoisyState>().Accumulate(losses, /*last=*/false); });
 }
 
-RowInformation NoisyRun::Information() const { return state<NoisyState>().Information(); }
+absl::StatusOr<RowInformation> NoisyRun::Information() const {
+  return Guarded("NoisyRun::Information",
+                 [&] { return absl::StatusOr<RowInformation>(state<NoisyState>().Information()); });
+}
 
 absl::StatusOr<Certificate> NoisyRun::Certify(const std::optional<KlTrainDeploy>& shift) {
   auto& run = state<NoisyState>();

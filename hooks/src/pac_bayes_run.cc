@@ -107,6 +107,7 @@ class PacBayesState : public internal::RunState {
     }
     std::vector<Assumption> assumptions = {
         {"Each prediction uses weights drawn from the posterior.", Standing::kAssumed},
+        {internal::kNothingOutside, Standing::kAssumed},
         {internal::kMeasuredAsDeployed, Standing::kAssumed}};
     if (options_.prior_rows > 0) {
       assumptions.push_back(

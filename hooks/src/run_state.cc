@@ -3,8 +3,10 @@
 #include <ATen/ATen.h>
 #include <absl/strings/str_cat.h>
 
+#include <algorithm>
 #include <cmath>
 
+#include "conditions.h"
 #include "precision.h"
 #include "shiftcert/core/internal/certificate_builder.h"
 #include "shiftcert/hooks/losses.h"
@@ -32,7 +34,8 @@ RunState::RunState(const Claim& claim, const torch::nn::Module& module,
       guard(std::move(guarded)),
       ledger(*DeltaLedger::Create(delta)),
       progress{.non_finite = at::zeros({}, at::kLong)},
-      board(std::make_shared<Board>(PendingClaims(claim))) {}
+      board(std::make_shared<Board>(PendingClaims(claim))),
+      attached_tensors_(AllTensors(module)) {}
 
 void RunState::FinishStep(const at::Tensor& mean_loss) {
   ++progress.steps;
@@ -71,8 +74,10 @@ Basis RunState::BasisOf(std::string method, std::vector<Assumption> assumptions,
        "counted rows.",
        Standing::kAssumed});
   guard.InspectFrozen();
+  const bool replaced =
+      !std::ranges::equal(AllTensors(module), attached_tensors_, &at::Tensor::is_same);
   assumptions.push_back({"Nothing changed the weights behind the run's back.",
-                         guard.Disturbed() ? Standing::kRefuted : Standing::kChecked});
+                         replaced || guard.Disturbed() ? Standing::kRefuted : Standing::kChecked});
   if (schedule) {
     assumptions.push_back(
         {"Learning rates, batches and the number of steps were fixed beforehand.",

@@ -19,6 +19,8 @@ namespace shiftcert::internal {
 
 inline constexpr char kMeasuredAsDeployed[] =
     "The losses were measured as the model will predict, for instance with dropout off.";
+inline constexpr char kNothingOutside[] =
+    "Nothing outside the module, such as features or preprocessing, depends on the counted rows.";
 
 // The part of a run's state that does not depend on its kind.
 class RunState {
@@ -66,6 +68,8 @@ class RunState {
   void ExchangeLedger(SavedState& saved);
 
   std::string refuted_;
+  // A tensor that joins the module later, or replaces one of these, would learn free of charge.
+  std::vector<at::Tensor> attached_tensors_;
 };
 
 }  // namespace shiftcert::internal

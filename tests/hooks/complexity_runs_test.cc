@@ -172,5 +172,28 @@ TEST(PacBayesRun, NoticesASparseChangeToAFrozenTensor) {
   EXPECT_EQ(Must(Certify(toy, run)).grade(), Grade::kEstimate);
 }
 
+TEST(PacBayesRun, NoticesAParameterThatJoinsTheModuleLater) {
+  Toy toy;
+  PacBayesRun run = AttachPosterior(toy, 0);
+  toy.model->register_parameter("adapter", torch::zeros({2}));
+  EXPECT_EQ(Must(Certify(toy, run)).grade(), Grade::kEstimate);
+}
+
+TEST(CompressedRun, NoticesABufferThatLearnsWhileTheLossIsMeasured) {
+  Toy toy;
+  const Tensor scale = toy.model->register_buffer("scale", torch::ones({1}));
+  CompressedRun run = Must(CompressedRun::Attach(*toy.model, toy.optimizer,
+                                                 {.rows = Toy::kRows,
+                                                  .spacing = 1,
+                                                  .loss = kZeroOneLoss,
+                                                  .independent_initial_weights = true}));
+  Must(run.Encode());
+  const RowLosses calibrating = [&](const Tensor& rows) {
+    scale.add_(1);
+    return toy.Errors(rows);
+  };
+  EXPECT_EQ(Must(run.Certify(calibrating, 0.05)).grade(), Grade::kEstimate);
+}
+
 }  // namespace
 }  // namespace shiftcert::test

@@ -29,7 +29,7 @@ TEST(ConvexRun, StabilityFollowsTheLiveRatesAndBatches) {
   Must(Step(toy, run, torch::tensor({0, 1})));
   toy.SetRate(0.2);
   Must(Step(toy, run, torch::tensor({1, 2, 3, 4})));
-  const RowProfile beta = run.Stability().value();
+  const RowProfile beta = Must(run.Stability()).value();
   const double unit = 2 * 4;  // 2 L^2, where L^2 = 2 (1 + 1) with the bias.
   const double first = unit * 0.5 / 2 * (1 - 0.2 * 0.1);
   const double second = unit * 0.2 / 4;
@@ -38,7 +38,7 @@ TEST(ConvexRun, StabilityFollowsTheLiveRatesAndBatches) {
   EXPECT_NEAR(beta[1].value, second, 1e-4);
   EXPECT_NEAR(beta[2].value, first, 1e-4);
   EXPECT_NEAR(beta[3].value, first + second, 1e-4);
-  EXPECT_EQ(run.Stability().evidence(), Evidence::kProved);
+  EXPECT_EQ(Must(run.Stability()).evidence(), Evidence::kProved);
 }
 
 TEST(ConvexRun, TwinRunsNeverExceedTheProvedStability) {
@@ -51,7 +51,7 @@ TEST(ConvexRun, TwinRunsNeverExceedTheProvedStability) {
       toy.SetRate(0.05);
       for (int step = 0; step < 12; ++step)
         Must(Step(toy, run, torch::arange(10) + 10 * (step % 3)));
-      beta = run.Stability().value().at(1).value;  // Row 0 is in the earliest batch.
+      beta = Must(run.Stability()).value().at(1).value;  // Row 0 is in the earliest batch.
       return torch::cat({RowCrossEntropy(toy.model(toy.x), torch::zeros_like(toy.y)),
                          RowCrossEntropy(toy.model(toy.x), torch::ones_like(toy.y))});
     };
@@ -108,10 +108,10 @@ TEST(ConvexRun, RefusesWhatBreaksTheProof) {
   ConvexRun run = Attach(toy, 0);
   toy.SetRate(2.5);
   EXPECT_THAT(ErrorOf(Step(toy, run, torch::arange(5))), Mentions("learning rate", "2.5"));
-  EXPECT_EQ(run.Stability().evidence(), Evidence::kProved);
+  EXPECT_EQ(Must(run.Stability()).evidence(), Evidence::kProved);
   toy.x *= 2;
   EXPECT_THAT(ErrorOf(Step(toy, run, torch::arange(5))), Mentions("features", "norm of at most 1"));
-  EXPECT_EQ(run.Stability().evidence(), Evidence::kEstimated);
+  EXPECT_EQ(Must(run.Stability()).evidence(), Evidence::kEstimated);
 }
 
 TEST(ConvexRun, ARowBeyondTheNormTakesBackTheExportedBound) {

@@ -33,7 +33,7 @@ TEST(NoisyRun, LearnsAndChargesTheReferenceInformation) {
   NoisyRun run = Attach(toy);
   Train(toy, run, 100);
   // Reference case dpsgd_2: q = 0.1, z = 2, 100 steps.
-  EXPECT_NEAR(run.Information().value().at(0).value, 0.138111565283936, 1e-9);
+  EXPECT_NEAR(Must(run.Information()).value().at(0).value, 0.138111565283936, 1e-9);
   const Certificate gap = Must(run.Certify());
   EXPECT_EQ(gap.grade(), Grade::kCertified);
   EXPECT_EQ(gap.claim().scope, Scope::kExpected);
@@ -91,7 +91,8 @@ TEST(NoisyRun, LangevinStepsAreChargedAtEachStepsLargestRate) {
     Must(run.Step(toy.Losses(torch::arange(1))));
   }
   // rate * inverse temperature / (4 batch^2) for each step.
-  EXPECT_NEAR(run.Information().value().back().value, (0.1 + 0.3) * 400 / (4 * 100 * 100), 1e-12);
+  EXPECT_NEAR(Must(run.Information()).value().back().value, (0.1 + 0.3) * 400 / (4 * 100 * 100),
+              1e-12);
 }
 
 TEST(NoisyRun, GivenBatchesChargeEachRowForItsOwnUses) {
@@ -101,7 +102,7 @@ TEST(NoisyRun, GivenBatchesChargeEachRowForItsOwnUses) {
     Must(run.UseBatch(rows));
     Must(run.Step(toy.Losses(rows)));
   }
-  const RowProfile information = run.Information().value();
+  const RowProfile information = Must(run.Information()).value();
   ASSERT_EQ(information.size(), 4U);
   EXPECT_EQ(information[0], (RowGroup{997, 0}));
   for (int i = 1; i < 4; ++i) EXPECT_NEAR(information[i].value, std::exp2(i - 1) / 8, 1e-12);
@@ -115,8 +116,8 @@ TEST(NoisyRun, BoundsTheInformationOfGaussianMeanEstimation) {
   NoisyRun run = Attach(toy, options);
   Train(toy, run, 1);
   const double exact = std::log1p(0.09 / (3 * 0.09 + 2 * 2)) / 2;
-  EXPECT_GT(run.Information().value().at(0).value, exact);
-  EXPECT_NEAR(run.Information().value().at(0).value, 1 / 8.0, 1e-12);
+  EXPECT_GT(Must(run.Information()).value().at(0).value, exact);
+  EXPECT_NEAR(Must(run.Information()).value().at(0).value, 1 / 8.0, 1e-12);
 }
 
 TEST(NoisyRun, TheSamplerTakesEachRowIndependently) {
@@ -178,7 +179,7 @@ TEST(NoisyRun, OtherPathsFromDataToWeightsMakeAnEstimate) {
   NoisyOptions options = Options();
   options.schedule = Schedule::kDependsOnData;
   toy.model->zero_grad(/*set_to_none=*/true);
-  EXPECT_EQ(Attach(toy, options).Information().evidence(), Evidence::kEstimated);
+  EXPECT_EQ(Must(Attach(toy, options).Information()).evidence(), Evidence::kEstimated);
 }
 
 TEST(NoisyRun, ShuffledBatchesDeclaredAsPoissonAreRefused) {

@@ -238,5 +238,44 @@ TEST(RowGradients, StatisticsAcrossTheBatchAreRefusedByName) {
               Mentions("layer1", "BatchNorm1d", "GroupNorm"));
 }
 
+TEST(RowGradients, APositionEmbeddingForASequenceFirstBatch) {
+  Layers layers;
+  const Tensor positions = layers.Own("positions", {4, 1, 3});
+  const Tensor gains = layers.Own("gains", {4, 1, 1});
+  const auto forward = [&](const Tensor& x) {
+    return ((x.transpose(0, 1) + positions) * gains).transpose(0, 1);
+  };
+  ExpectFastAndLikeALoop(layers, forward, torch::randn({5, 4, 3}));
+}
+
+TEST(RowGradients, RowsThatWereEquallyLongByChanceSetNoPattern) {
+  using Lengths = std::vector<int64_t>;
+  const auto by_split = [](const Tensor& tokens, const Lengths& lengths) {
+    std::vector<Tensor> rows;
+    for (const Tensor& row : tokens.split_with_sizes(lengths)) rows.push_back(row.sum());
+    return torch::stack(rows);
+  };
+  const auto by_mask = [](const Tensor& tokens, const Lengths& lengths) {
+    return (torch::eye(4).repeat_interleave(at::tensor(lengths, at::kLong), 1) * tokens.t()).sum(1);
+  };
+  const auto by_matrix = [](const Tensor& tokens, const Lengths& lengths) {
+    return torch::eye(4).repeat_interleave(at::tensor(lengths, at::kLong), 1).mm(tokens).flatten();
+  };
+  for (const auto& pool : std::vector<std::function<Tensor(const Tensor&, const Lengths&)>>{
+           by_split, by_mask, by_matrix}) {
+    Layers layers;
+    auto linear = layers.Add(nn::Linear(nn::LinearOptions(1, 1).bias(false)));
+    RowGradients gradients = Must(RowGradients::Attach(layers));
+    // The third batch is the first that is not measured as a matter of course.
+    for (const Lengths& lengths : {Lengths{2, 2, 2, 2}, {2, 2, 2, 2}, {1, 5, 1, 1}}) {
+      // Each token adds 1 to its row's gradient.
+      const Tensor norms =
+          Must(gradients.Backward(pool(linear(torch::ones({8, 1})).clone(), lengths)));
+      EXPECT_TRUE(torch::allclose(norms, at::tensor(lengths, at::kLong).to(norms.dtype())))
+          << norms;
+    }
+  }
+}
+
 }  // namespace
 }  // namespace shiftcert::test

@@ -62,7 +62,7 @@ TEST_F(StoredRun, NoisyWithPoissonBatches) {
   Open("noisy_run_1.pt", run);
   Must(run.Step(Losses(run.NextBatch())));
   // Reference case dpsgd_2 has 100 such steps.
-  EXPECT_NEAR(run.Information().value().at(0).value, 0.04 * 0.138111565283936, 1e-10);
+  EXPECT_NEAR(Must(run.Information()).value().at(0).value, 0.04 * 0.138111565283936, 1e-10);
   EXPECT_EQ(Must(run.Certify()).grade(), Grade::kCertified);
 }
 
@@ -71,7 +71,7 @@ TEST_F(StoredRun, NoisyWithGivenBatches) {
   options.batches = Batches::kGiven;
   NoisyRun run = Must(NoisyRun::Attach(*model, optimizer, options));
   Open("noisy_run_given_1.pt", run);
-  const RowGroup used = run.Information().value().back();
+  const RowGroup used = Must(run.Information()).value().back();
   EXPECT_EQ(used.rows, 10);
   EXPECT_NEAR(used.value, 3 / 8.0, 1e-12);
 }
@@ -111,7 +111,7 @@ TEST_F(StoredRun, Convex) {
   Open("convex_run_1.pt", run);
   // Each use of a row adds 2 L^2 rate / batch, where L^2 is twice the squared norm of (features,
   // 1).
-  const RowGroup used = run.Stability().value().back();
+  const RowGroup used = Must(run.Stability()).value().back();
   EXPECT_EQ(used.rows, 10);
   EXPECT_NEAR(used.value, 3 * 2 * 4 * 0.5 / 10, 1e-3);
 }

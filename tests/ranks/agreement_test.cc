@@ -119,6 +119,15 @@ TEST(Ranks, AStrayChangeOnOneMakesEveryCertificateAnEstimate) {
     EXPECT_EQ(Must(team[rank].run->Certify()).grade(), Grade::kEstimate);
 }
 
+TEST(Ranks, ASparseChangeToOnesFrozenTensorReachesTheOthers) {
+  Team team(2);
+  for (const int rank : {0, 1}) team[rank].model->register_buffer("table", torch::zeros({100000}));
+  team.Start(2);
+  team[1].model->buffers()[0][1] = 1;
+  team.Train(2);
+  EXPECT_EQ(Must(team[0].run->Certify()).grade(), Grade::kEstimate);
+}
+
 TEST(Ranks, ANanOnOneIsReportedByAllAsInOneProcess) {
   Team team(2);
   Replica single;

@@ -182,7 +182,7 @@ TEST_F(TwoProcesses, OneIsKilledAndTheOtherSavesWhatASingleProcessResumes) {
   Replica single;
   Must(single.Attach());
   single.Train(10);
-  EXPECT_EQ(resumed.run->Information().value(), single.run->Information().value());
+  EXPECT_EQ(Must(resumed.run->Information()).value(), Must(single.run->Information()).value());
 }
 
 #endif

@@ -140,7 +140,8 @@ absl::StatusOr<RowGradientEngine::Layouts> RowGradientEngine::LayoutsOf(const Gr
           "input that all rows share to the batch's size before that layer"));
     }
     layouts.push_back(finding.layout);
-    conclusive = conclusive && finding.conclusive;
+    conclusive = conclusive && finding.conclusive &&
+                 (!finding.layout || ShowsRows(survey, use, *finding.layout));
   }
   if (conclusive) known_layouts_[key] = layouts;
   return layouts;

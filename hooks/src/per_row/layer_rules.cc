@@ -3,6 +3,8 @@
 #include <ATen/ATen.h>
 #include <torch/csrc/autograd/generated/Functions.h>
 
+#include <algorithm>
+
 #include "libtorch_versions.h"
 #include "per_row/convolution_piece.h"
 #include "per_row/operand.h"
@@ -54,6 +56,33 @@ std::optional<Use> MatrixProduct(const Operand& weight, const Edge& output, cons
       });
 }
 
+// A parameter whose leading axes are the output's own, so that the rows lie along a later one: a
+// position embedding of [time, 1, features] for a sequence-first batch.
+Use BroadcastWithin(const Operand& operand, const Edge& output, const std::vector<int64_t>& own,
+                    std::function<Tensor()> factor) {
+  const std::vector<int64_t> full = ShapeAt(output);
+  const int64_t lead = std::ssize(full) - std::ssize(own);
+  const int64_t axis =
+      std::mismatch(own.begin(), own.end(), full.begin() + lead).first - own.begin();
+  const int64_t slots = c10::multiply_integers(own.begin(), own.begin() + axis);
+  const int64_t copies = full[lead + axis];
+  return MakeUse(
+      operand, output, slots * copies,
+      [=, factor = std::move(factor)](const Tensor& gradient, const RowLayout& layout) {
+        const Tensor terms =
+            factor ? gradient * layout.ByRow(Promote(factor()).expand(full)) : gradient;
+        const Tensor slot = layout.ByRow(
+            at::arange(slots, terms.options().dtype(at::kLong)).repeat_interleave(copies));
+        const Tensor sum = at::zeros({layout.rows, slots, terms.size(2)}, terms.options())
+                               .scatter_add_(1, slot.expand_as(terms), terms);
+        std::vector<int64_t> shape = own;
+        shape.insert(shape.begin(), layout.rows);
+        std::vector<int64_t> broadcast = shape;
+        std::copy(full.begin() + lead + axis + 1, full.end(), broadcast.begin() + axis + 2);
+        return Piece{.whole = sum.reshape(broadcast).sum_to_size(shape).flatten(1)};
+      });
+}
+
 // A parameter that is broadcast over the output, and multiplied by `factor()` if there is one.
 std::optional<Use> Elementwise(const Operand& operand, const Edge& output,
                                std::function<Tensor()> factor = nullptr) {
@@ -64,6 +93,7 @@ std::optional<Use> Elementwise(const Operand& operand, const Edge& output,
   while (!own.empty() && own.front() == 1) own.erase(own.begin());
   std::vector<int64_t> block(full.end() - std::ssize(own), full.end());
   const int64_t positions = c10::multiply_integers(full.begin(), full.end() - std::ssize(own));
+  if (positions == 1) return BroadcastWithin(operand, output, own, std::move(factor));
   return MakeUse(
       operand, output, positions,
       [=, factor = std::move(factor)](const Tensor& gradient, const RowLayout& layout) {

@@ -48,8 +48,8 @@ absl::StatusOr<StepShare> MeetForStep(RunState& run, const absl::Status& ready,
   std::vector<double> rates;
   for (const auto& group : run.optimizer.param_groups()) rates.push_back(group.options().get_lr());
   // Reading all of the frozen tensors costs too much for every step.
-  const bool thorough = std::has_single_bit(static_cast<uint64_t>(run.progress.steps) + 1);
-  const bool spoilt = run.Spoilt() || (thorough && run.guard.Disturbed());
+  if (std::has_single_bit(static_cast<uint64_t>(run.progress.steps) + 1)) run.guard.InspectFrozen();
+  const bool spoilt = run.Spoilt();
   Collective::ByRank notes;
   const absl::Status met = run.ranks.Meet(
       "Step", ready,

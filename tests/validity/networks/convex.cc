@@ -103,7 +103,7 @@ Scenario StabilityScenario() {
                 const Tensor features = torch::ones({std::ssize(batch), 1});
                 Must(run.Step(at::tensor(batch, at::kLong), features, features * label));
               }
-              stability = SumOverRows(run.Stability().value());
+              stability = SumOverRows(Must(run.Stability()).value());
               return learner.weights().item<double>();
             };
             const auto loss = [](double weight) { return (weight - 1) * (weight - 1) / 2; };

@@ -43,7 +43,7 @@ class ConvexRun : public TrainingRun {
 
   // Of the objective, which is the loss that this run's certificates are about.
   LossRange loss_range() const;
-  RowStability Stability() const;
+  absl::StatusOr<RowStability> Stability() const;
   // Theorem 10's epsilon, against the best weights within the radius. It holds for every law.
   absl::StatusOr<BaseExcessRisk> BaseExcess(double delta);
   // Theorem 10, for each amount of misspecification. Half of delta goes to BaseExcess.

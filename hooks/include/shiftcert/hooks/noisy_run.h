@@ -64,7 +64,7 @@ class NoisyRun : public TrainingRun {
   absl::Status Accumulate(const torch::Tensor& losses);
 
   // I(W;Z_i) so far: proved, unless the schedule or a change of the weights from outside spoils it.
-  RowInformation Information() const;
+  absl::StatusOr<RowInformation> Information() const;
   // Theorem 5: the expected gap of training up to this step. It spends no delta.
   absl::StatusOr<Certificate> Certify(const std::optional<KlTrainDeploy>& shift = {});
 

@@ -33,8 +33,7 @@ using RowLosses = std::function<torch::Tensor(const torch::Tensor& rows)>;
 class TrainingRun {
  public:
   TrainingRun(TrainingRun&&) noexcept;
-  TrainingRun& operator=(TrainingRun&&) noexcept;
-  ~TrainingRun();
+  virtual ~TrainingRun();
 
   int64_t steps() const;
   // Pays for all of this run's certificates.
@@ -44,7 +43,7 @@ class TrainingRun {
   // If these rows pick them from a list that was fixed without these rows, `candidates` is its
   // whole length: for early stopping, the most checkpoints that there could have been. Put the
   // chosen weights back into the module first, as their hash is recorded. Measure a PacBayesRun
-  // with one draw for all rows, or with a draw for each row; never with one per batch.
+  // with one draw for all rows: the certificate is about that draw.
   absl::StatusOr<Certificate> CertifyHoldout(const LossSummary& held_out, double delta,
                                              int64_t candidates = 1);
   // The same from one loss for each of `rows`, and the only form for several ranks. Each passes its
@@ -71,6 +70,8 @@ class TrainingRun {
 
  protected:
   explicit TrainingRun(std::unique_ptr<internal::RunState> state);
+  // Not public, as it could give one kind of run the state of another.
+  TrainingRun& operator=(TrainingRun&&) noexcept;
 
   template <class State>
   State& state() const {
