@@ -109,7 +109,7 @@ TEST_F(StateTest, RefusesToCountTwiceOrToMixMonitors) {
   EXPECT_THAT(ErrorOf(DeploymentMonitor::Resume(first, std::span(reference).first(1999), options)),
               Mentions("reference"));
   options.limit = 0.3;
-  EXPECT_THAT(ErrorOf(DeploymentMonitor::Resume(first, reference, options)), Mentions("options"));
+  EXPECT_THAT(ErrorOf(DeploymentMonitor::Resume(first, reference, options)), Mentions("its limit"));
   options.audit.key = {9, 9};
   EXPECT_THAT(ErrorOf(DeploymentMonitor::Merge(Paths{first, Replica(all)})),
               Mentions("audit plan"));

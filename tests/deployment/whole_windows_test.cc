@@ -58,6 +58,25 @@ TEST(LostRows, OfAPeriodThatTheirReplicaMissedCountInTheMerge) {
   } while (std::ranges::next_permutation(states).found);
 }
 
+TEST(LostRows, OfNoKnownWindowCountInTheWindowsThatTheirReplicaLacks) {
+  for (const bool recovers : {false, true}) {
+    const ScratchFolder folder;
+    Paths states;
+    for (const bool broken : {false, false, true}) {
+      auto monitor = Must(DeploymentMonitor::Create({}, {.windows = {.seconds = 10}}));
+      for (int row = 0; row < 50 && broken; ++row) monitor.ObserveLost();
+      if (!broken) Send(monitor, "", 25);
+      if (broken && recovers) Send(monitor, "", 1, 1, 100);
+      Must(monitor.Save(states.emplace_back(folder.Path(Id(states.size())))));
+    }
+    do {
+      auto merged = Must(DeploymentMonitor::Merge(states));
+      merged.CloseWindows();
+      EXPECT_NEAR(Reports(merged).at(0).all.audited->bound(), 0.5, 1e-12);
+    } while (std::ranges::next_permutation(states).found);
+  }
+}
+
 TEST(LostRows, InvalidOnesWidenBothLinesOfTheirOwnSegment) {
   std::mt19937_64 random(1);
   const std::vector<Prediction> reference = Draw({}, 2000, random);

@@ -61,6 +61,39 @@ TEST_F(Certify, RefusesPredictedClassesThatDifferInCaseAlone) {
   const Outcome both = Command("certify", header + "a,0.9,A\nA,0.9,a\n");
   EXPECT_EQ(both.status, 2);
   EXPECT_THAT(both.err, Mentions("row 3", "not differ from 'a' in case"));
+  std::string sorted = header + "a,0.9,A\n";
+  for (int row = 0; row < 40'000; ++row) sorted += "b,0.9,b\n";
+  EXPECT_THAT(Command("certify", sorted + "A,0.9,a\n").err, Mentions("row 40003", "in case"));
+}
+
+TEST_F(Certify, DerivesNoPredictionFromFewerScoresThanTheReferenceHas) {
+  reference = folder.Write("three.csv", "score_0,score_1,score_2,label\n0.8,0.1,0.1,0\n");
+  for (const char* log :
+       {"score_0,score_1,score2,label\n0.2,0.1,0.7,0\n", "score,label\n0.1,0\n"}) {
+    EXPECT_THAT(Command("certify", log).err, Mentions("nor a score for class '2'"));
+  }
+  EXPECT_EQ(Command("certify", "score_0,score_1,prediction\n0.2,0.1,0\n").status, 0);
+}
+
+TEST_F(Certify, SaysWhyLabelsDidNotHelp) {
+  const std::string log = kHeader + Rows(0, 100, "w", false);
+  const Words labels{"--labels", folder.Write("labels", "id,label\n1,1\n")};
+  EXPECT_THAT(Command("certify", log, labels).err,
+              Mentions("1 windows have no audited line", "--audit"));
+  Shiftcert({"audit", "--plan", folder.Path("plan"), "--rate", "1"});
+  EXPECT_THAT(Command("certify", log, Join(labels, {"--audit", folder.Path("plan")})).err,
+              Mentions("99 of 100 drawn rows have no label"));
+}
+
+TEST_F(Certify, SavesItsStateOverNoOtherFile) {
+  const std::string log = kHeader + Rows(0, 100, "w");
+  const std::string before = Contents(reference);
+  EXPECT_THAT(Command("certify", log, {"--save-state", reference}).err,
+              Mentions("no monitor's state"));
+  EXPECT_EQ(Contents(reference), before);
+  for (int time = 0; time < 2; ++time) {
+    EXPECT_EQ(Command("certify", log, {"--save-state", folder.Path("state")}).status, 0);
+  }
 }
 
 TEST_F(Certify, NamesBadInput) {
@@ -71,6 +104,7 @@ TEST_F(Certify, NamesBadInput) {
     return outcome.err;
   };
   EXPECT_THAT(error("score\n0.5\n-1.7\n"), Mentions("row 3", "column 'score'", "-1.7", "logit"));
+  EXPECT_THAT(error("score\n0.5\n", {"--delta", "0.95"}), Mentions("not the confidence"));
   EXPECT_THAT(error("score\n87\n"), Mentions("row 2", "column 'score'", "87", "percentage"));
   EXPECT_THAT(error("p\n0.5\n"), Mentions("no column 'score'", "--score-column"));
   EXPECT_THAT(error("window,score\n,0.5\n"), Mentions("row 2", "column 'window'"));

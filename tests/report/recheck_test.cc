@@ -164,6 +164,23 @@ TEST(Recheck, CatchesAnEditToWhatAWindowConcludes) {
   }
 }
 
+TEST(Recheck, AWindowNeedsAllItsSegmentsAndAGuaranteeToRestOn) {
+  const std::string log = kHeader + Rows(0, 300, "w");
+  const ScratchFolder folder;
+  const Json window =
+      Json::parse(Shiftcert({"certify", "--reference", folder.Write("reference", log), "--deploy",
+                             "-", "--segment-column", "region"},
+                            log)
+                      .out);
+  Json shorter = window;
+  shorter["segments"].erase(0);
+  EXPECT_THAT(Fault(shorter.dump()), Mentions("must add up"));
+  Json refuted = window;
+  refuted["audited"]["assumptions"].push_back({{"text", "Anything."}, {"standing", "refuted"}});
+  refuted["audited"]["grade"] = "estimate";
+  EXPECT_THAT(Fault(refuted.dump()), Mentions("cannot rest on an estimate"));
+}
+
 TEST(Recheck, NamesWhatItDoesNotKnow) {
   const std::string text = ToJson(Holdout(10, 100));
   const auto with = [&](std::string_view from, std::string_view to) {

@@ -80,7 +80,33 @@ TEST_F(Verify, AModelIsComparedWithTheCertificatesThatAreAboutOne) {
   EXPECT_EQ(Verified(first + last, {"--model", model}).status, 1);
   const Words gate{"--model", model, "--limit", "0.5", "--latest"};
   EXPECT_EQ(Verified(first + last + gap, gate).status, 0);
-  EXPECT_THAT(Verified(last + first, gate).out, Mentions("FAILED", "no recorded model hash"));
+  EXPECT_THAT(Verified(first, gate).out, Mentions("FAILED", "no recorded model hash"));
+}
+
+TEST_F(Verify, TheLatestIsAllOfTheGreatestStepInAnyOrder) {
+  const Words gate{"--limit", "0.2", "--latest"};
+  const auto at = [](int step, int errors) { return ToJson(Holdout(errors, 100), {.step = step}); };
+  EXPECT_EQ(Verified(at(9, 10) + at(1, 40), gate).status, 0);
+  EXPECT_EQ(Verified(at(9, 40) + at(1, 10), gate).status, 1);
+  EXPECT_EQ(Verified(at(9, 40) + at(9, 10), gate).status, 1);
+  const Certificate guess =
+      Must(CarryAcrossShift(Holdout(10, 100), KlTrainDeploy::Estimated(0, "")));
+  const std::string stale = at(1, 10) + ToJson(guess, {.step = 9});
+  EXPECT_THAT(Verified(stale, gate).out, Mentions("FAILED", "at the last step, 9"));
+  EXPECT_THAT(Shiftcert({"report", "-"}, stale).out, Mentions("Nothing here guarantees"));
+}
+
+TEST_F(Verify, TheGateIsNotPassedByAWeakDeltaOrAPercentage) {
+  const std::string weak =
+      Command("certify", kHeader + Rows(0, 900, "a", false), {"--delta", "0.4"}).out;
+  EXPECT_THAT(Verified(weak, {"--limit", "0.5"}).out, Mentions("FAILED", "above --max-delta 0.05"));
+  EXPECT_EQ(Verified(weak, {"--limit", "0.5", "--max-delta", "0.4"}).status, 0);
+  for (const std::string& record : {weak, ToJson(Holdout(10, 100))}) {
+    for (const char* command : {"verify", "report"}) {
+      EXPECT_THAT(Shiftcert({command, "-", "--limit", "20"}, record).err,
+                  Mentions("[0, 1]; got 20"));
+    }
+  }
 }
 
 TEST_F(Verify, ComparesHashesWithFiles) {

@@ -58,7 +58,11 @@ absl::StatusOr<AuditPlan> PlanOf(const AuditFlags& flags) {
   if (!(plan.rate > 0)) {
     return absl::InvalidArgumentError("a new plan needs a --rate above 0, or --max-labels");
   }
-  if (!flags.seed) plan.key = AuditPlan::RandomKey();
+  if (flags.seed) {
+    std::cerr << "shiftcert: anybody can work out a draw from its --seed; use it for trials only\n";
+  } else {
+    plan.key = AuditPlan::RandomKey();
+  }
   return plan;
 }
 

@@ -9,6 +9,7 @@
 #include "deployment/commands.h"
 #include "deployment/flags.h"
 #include "deployment/output.h"
+#include "deployment/state_file.h"
 #include "shiftcert/core/internal/status_macros.h"
 #include "shiftcert/report/provenance.h"
 
@@ -87,6 +88,7 @@ absl::StatusOr<std::vector<FileHash>> Hashes(const CertifyFlags& flags) {
 }
 
 absl::StatusOr<Exit> Certify(const CertifyFlags& flags) {
+  SHIFTCERT_RETURN_IF_ERROR(CheckReplaceable(flags.state));
   Provenance provenance;
   SHIFTCERT_ASSIGN_OR_RETURN(provenance.files, Hashes(flags));
   SHIFTCERT_ASSIGN_OR_RETURN(Job job, flags.monitor.NewJob());
@@ -108,7 +110,7 @@ absl::StatusOr<Exit> Certify(const CertifyFlags& flags) {
   }
   monitor.CloseWindows();
   if (!flags.state.empty()) SHIFTCERT_RETURN_IF_ERROR(monitor.Save(flags.state));
-  return PrintWindows(monitor, flags.output, provenance);
+  return PrintWindows(monitor, flags.output, provenance, /*labels_given=*/!flags.labels.empty());
 }
 
 }  // namespace

@@ -18,6 +18,8 @@
 namespace shiftcert::cli {
 namespace {
 
+constexpr size_t kMostSpellings = 1 << 17;  // Predictions may be free text.
+
 absl::StatusOr<std::vector<double>> Probabilities(const TableBatch& batch, int column) {
   SHIFTCERT_ASSIGN_OR_RETURN(std::vector<double> values, batch.Numbers(column));
   const auto bad = std::ranges::find_if_not(values, [](double p) { return p >= 0 && p <= 1; });
@@ -90,7 +92,6 @@ absl::Status LogFormat::ReadValues(const Layout& layout, int column, double Pred
       !layout.classes.empty() && (layout.wanted.reference || column == layout.prediction);
   const std::span<const std::string_view> text = log.batch.Text(column);
   std::array<std::optional<double>, 256> known;  // Most logs spell classes with one character.
-  std::map<double, std::string_view> spellings;
   for (size_t i = 0; i < text.size(); ++i) {
     std::optional<double>* memo =
         text[i].size() == 1 ? &known[static_cast<uint8_t>(text[i][0])] : nullptr;
@@ -107,7 +108,8 @@ absl::Status LogFormat::ReadValues(const Layout& layout, int column, double Pred
     }
     // A model spells a class in one way, so "a" and "A" are two, and their errors would vanish.
     if (column == layout.prediction && ClassNames::IsName(*number)) {
-      const std::string_view first = spellings.try_emplace(*number, text[i]).first->second;
+      if (layout.spellings.size() > kMostSpellings) layout.spellings.clear();
+      const std::string_view first = layout.spellings.try_emplace(*number, text[i]).first->second;
       if (first != text[i]) {
         return log.batch.Fault(
             column, i,

@@ -89,6 +89,7 @@ class LogFormat {
   DeploymentLoss loss_;
   LossRange range_;
   ClassNames classes_;
+  std::vector<double> reference_scored_classes_;
   bool reference_has_scores_ = false;
   bool reference_is_binary_ = false;
   bool reference_lacks_predictions_ = false;

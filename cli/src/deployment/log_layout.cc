@@ -3,6 +3,7 @@
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 
+#include <algorithm>
 #include <optional>
 
 namespace shiftcert::cli {
@@ -81,7 +82,19 @@ absl::StatusOr<LogFormat::Layout> LogFormat::Resolve(const TableReader& table,
   }
   layout.prediction =
       add(derivable ? Use::kOptional : Use::kRequired, names_.prediction, "prediction");
+  // The highest of fewer scores is another classifier's prediction.
+  for (const double scored : reference_scored_classes_) {
+    const bool binary = layout.score != kAbsent && (scored == 0 || scored == 1);
+    if (layout.prediction != kAbsent || binary || std::ranges::count(layout.classes, scored) > 0)
+      continue;
+    const auto spelled = classes_.spellings().find(scored);
+    status.Update(absl::InvalidArgumentError(
+        absl::StrCat(table.name(), " has neither predictions nor a score for class '",
+                     spelled != classes_.spellings().end() ? spelled->second : absl::StrCat(scored),
+                     "', which the reference scores")));
+  }
   if (wanted.reference) {
+    reference_scored_classes_ = layout.classes;
     reference_has_scores_ = layout.has_scores();
     reference_lacks_predictions_ = layout.prediction == kAbsent;
     reference_is_binary_ = layout.score != kAbsent;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -21,6 +22,9 @@ struct LogFormat::Layout {
   int group = kAbsent, prediction = kAbsent, score = kAbsent, confidence = kAbsent;
   std::vector<int> class_scores;
   std::vector<double> classes;  // One for each of class_scores.
+
+  // How the table has spelled each predicted class so far.
+  mutable std::map<double, std::string> spellings;
 
   bool has_scores() const { return score != kAbsent || confidence != kAbsent || !classes.empty(); }
 };

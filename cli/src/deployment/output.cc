@@ -1,6 +1,7 @@
 #include "deployment/output.h"
 
 #include <absl/strings/escaping.h>
+#include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
 #include <unistd.h>
 
@@ -26,6 +27,32 @@ void PrintRow(const std::string& name, const RiskReport& risk) {
       Name(risk.status), risk.harm_alarm ? ", harm alarm" : "");
 }
 
+// Labels that did less than their user will have hoped.
+struct LabelGaps {
+  void Add(const RiskReport& risk) {
+    drawn += risk.drawn;
+    missing += risk.missing_labels;
+    unaudited += !risk.audited;
+  }
+
+  void Explain(bool labels_without_plan) const {
+    if (labels_without_plan && unaudited > 0) {
+      std::cerr << "shiftcert: " << unaudited
+                << " windows have no audited line, as some rows lack labels; if `shiftcert audit` "
+                   "drew the labelled ones, pass its plan as --audit\n";
+    }
+    if (missing > 0) {
+      std::cerr << "shiftcert: " << missing << " of " << drawn
+                << " drawn rows have no label and count as the worst loss; if all were labelled, "
+                   "use the plan and the window flags that drew them\n";
+    }
+  }
+
+  int64_t drawn = 0;
+  int64_t missing = 0;
+  int64_t unaudited = 0;
+};
+
 }  // namespace
 
 void OutputFlags::AddTo(CLI::App& command) {
@@ -50,18 +77,21 @@ Json RequestJson(const LabelRequest& request) {
 }
 
 absl::StatusOr<Exit> PrintWindows(const DeploymentMonitor& monitor, const OutputFlags& output,
-                                  const Provenance& provenance) {
+                                  const Provenance& provenance, bool labels_given) {
   const bool as_json = output.AsJson();
   constexpr char kHeading[] = "%-24s %10s %11s %13s %10s  %s\n";
   if (!as_json) {
-    std::cout << absl::StrFormat(kHeading, "", "", "audited", "transferred", "forecast", "")
+    std::cout << absl::StrFormat(kHeading, absl::StrCat("delta ", monitor.options().delta), "",
+                                 "audited", "transferred", "forecast", "")
               << absl::StrFormat(kHeading, "window", "rows", "(certified)", "(conditional)",
                                  "(estimate)", "status");
   }
   bool any = false;
   bool all_ok = true;
+  LabelGaps gaps;
   const auto print = [&](const WindowReport& report) {
     any = true;
+    gaps.Add(report.all);
     all_ok = all_ok && report.all.status == WindowStatus::kOk;
     if (as_json)
       std::cout << internal::Dump(WindowJson(report, monitor.options().limit, provenance)) << '\n';
@@ -75,6 +105,7 @@ absl::StatusOr<Exit> PrintWindows(const DeploymentMonitor& monitor, const Output
   SHIFTCERT_RETURN_IF_ERROR(monitor.ForEachReport(print));
   if (!any) print({.window = "all"});
   if (!std::cout.flush()) return absl::UnavailableError("cannot write to standard output");
+  gaps.Explain(labels_given && monitor.options().audit.rate == 0);
   return all_ok || !monitor.options().limit ? Exit::kFine : Exit::kCheckFailed;
 }
 

@@ -33,6 +33,6 @@ std::string Printable(std::string_view text);
 
 // Prints the monitor's closed windows. Under a limit, any status but ok fails the check.
 absl::StatusOr<Exit> PrintWindows(const DeploymentMonitor& monitor, const OutputFlags& output,
-                                  const Provenance& provenance = {});
+                                  const Provenance& provenance = {}, bool labels_given = false);
 
 }  // namespace shiftcert::cli

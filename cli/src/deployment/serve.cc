@@ -1,11 +1,9 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
-#include <fcntl.h>
-#include <sys/file.h>
 
-#include <cerrno>
 #include <csignal>
 #include <cstdlib>
+#include <filesystem>
 #include <iostream>
 #include <set>
 
@@ -13,6 +11,7 @@
 #include "deployment/commands.h"
 #include "deployment/flags.h"
 #include "deployment/service.h"
+#include "deployment/state_file.h"
 #include "shiftcert/core/internal/files.h"
 #include "shiftcert/core/internal/status_macros.h"
 
@@ -40,29 +39,6 @@ absl::StatusOr<std::string> TokenOf(const ServeFlags& flags) {
   absl::StripAsciiWhitespace(&token);
   if (token.size() >= 16) return token;
   return absl::InvalidArgumentError("the token must have at least 16 characters");
-}
-
-// Held until the process ends, however it ends.
-absl::Status TakeOver(const fs::path& state) {
-  const std::string lock = state.string() + ".lock";
-  const int file = ::open(lock.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-  if (file < 0) return absl::ErrnoToStatus(errno, "cannot write " + lock);
-  if (::flock(file, LOCK_EX | LOCK_NB) != 0) {
-    return absl::UnavailableError("another server is using " + state.string());
-  }
-  // A kill during a save leaves its draft, <state>.<process>.<count>.tmp.
-  const std::string stem = state.filename().string() + ".";
-  std::error_code ignored;
-  for (const auto& entry : fs::directory_iterator(fs::absolute(state).parent_path(), ignored)) {
-    const std::string name = entry.path().filename();
-    if (!name.starts_with(stem) || !name.ends_with(".tmp")) continue;
-    const std::string middle = fs::path(name.substr(stem.size())).stem();
-    if (std::ranges::count(middle, '.') == 1 &&
-        middle.find_first_not_of("0123456789.") == std::string::npos) {
-      fs::remove(entry.path(), ignored);
-    }
-  }
-  return absl::OkStatus();
 }
 
 // Positions are saved by path, so each file must have one spelling and be named once.

@@ -94,7 +94,9 @@ bool Service::ReadFollowedFiles() {
   for (FollowedFile& file : label_files_) labels.push_back(Peek(file));
   bool more = false;
   for (FollowedFile& file : prediction_files_) more |= Take(Feed::kPredictions, file, Peek(file));
-  if (more || troubles_.contains("state")) return more;
+  const auto stuck = [&](const FollowedFile& file) { return troubles_.contains(file.path()); };
+  if (more || troubles_.contains("state") || std::ranges::any_of(prediction_files_, stuck))
+    return more;
   for (size_t i = 0; i < labels.size(); ++i)
     more |= Take(Feed::kLabels, label_files_[i], labels[i]);
   return more;

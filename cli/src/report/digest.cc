@@ -149,12 +149,15 @@ absl::Status Digest::Add(internal::Record record) {
 }
 
 void Digest::Finish() {
+  int64_t last_step = 0;
+  for (const auto& [key, line] : series) last_step = std::max(last_step, line.last_step);
   for (auto& [key, line] : series) {
     std::ranges::sort(line.points, [](const Point& a, const Point& b) {
       return std::tie(a.x, b.bounds) < std::tie(b.x, a.bounds);
     });
     line.points.erase(std::ranges::unique(line.points, {}, &Point::x).begin(), line.points.end());
-    current.Merge(line.latest);
+    // An earlier step's bound is about other weights.
+    if (line.last_step == last_step) current.Merge(line.latest);
   }
   for (const auto& [place, certificate] : current.shown) NoteFiles(certificate);
 }

@@ -43,7 +43,10 @@ absl::StatusOr<Exit> Report(const ReportFlags& flags) {
   Digest digest{.limit = flags.limit, .limit_is_given = flags.limit.has_value()};
   std::string mismatch;
   SHIFTCERT_RETURN_IF_ERROR(ForEachRecord(flags.files, [&](CheckedRecord checked) {
-    if (checked.rechecked.ok()) return digest.Add(std::move(checked.record));
+    if (checked.rechecked.ok()) {
+      SHIFTCERT_RETURN_IF_ERROR(CheckLimit(flags.limit, checked.record));
+      return digest.Add(std::move(checked.record));
+    }
     if (mismatch.empty())
       mismatch = checked.place + ": " + Tamed(checked.rechecked.message(), 1000);
     return absl::OkStatus();

@@ -71,6 +71,18 @@ absl::Status ForEachRecord(std::span<const std::string> paths,
   return absl::OkStatus();
 }
 
+absl::Status CheckLimit(std::optional<double> limit, const Record& record) {
+  const auto* window = std::get_if<internal::WindowRecord>(&record);
+  const internal::CertificateRecord* line = window != nullptr
+                                                ? window->parts.front().basis()
+                                                : &std::get<internal::CertificateRecord>(record);
+  if (!limit || line == nullptr || !line->GuaranteesRisk() || line->claim.loss.Contains(*limit))
+    return absl::OkStatus();
+  return absl::InvalidArgumentError(absl::StrCat("--limit must lie in the loss's range [",
+                                                 line->claim.loss.floor, ", ",
+                                                 line->claim.loss.ceiling, "]; got ", *limit));
+}
+
 std::string Tamed(std::string_view text, size_t most) {
   std::string tamed;
   while (!text.empty() && tamed.size() < most) {

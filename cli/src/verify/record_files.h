@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -25,5 +26,8 @@ absl::Status ForEachRecord(std::span<const std::string> paths,
 // Text from a file, cut to about `most` bytes and rid of characters that could drive a terminal,
 // break a line or reverse the text after them.
 std::string Tamed(std::string_view text, size_t most);
+
+// Refuses a limit that no loss of this record's risk could reach, such as 20 for 20%.
+absl::Status CheckLimit(std::optional<double> limit, const internal::Record& record);
 
 }  // namespace shiftcert::cli

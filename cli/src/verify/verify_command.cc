@@ -33,9 +33,16 @@ struct VerifyFlags {
   std::vector<std::string> data;
   std::vector<std::string> models;
   std::optional<double> limit;
+  double max_delta = 0.05;
   bool latest = false;
   bool certified = false;
   bool json = false;
+};
+
+// What the gate found for one record: an objection, or none.
+struct Ruling {
+  std::string place;
+  std::string objection;
 };
 
 class Verifier {
@@ -63,17 +70,28 @@ class Verifier {
     of_models_ += std::ssize(of_models);
     const std::string model = Unrecorded(FileRole::kModel, of_models);
     if (!model.empty() && !flags_.latest) Fail(checked.place, model);
-    if (!checked.rechecked.ok()) {
-      Fail(checked.place, checked.rechecked.message());
-    } else if (flags_.limit && (window != nullptr || certificates[0]->GuaranteesRisk())) {
+    if (!checked.rechecked.ok()) return Fail(checked.place, checked.rechecked.message());
+    const std::optional<int64_t> step =
+        window != nullptr ? std::nullopt : certificates[0]->provenance.step;
+    if (step > last_step_) {
+      last_step_ = step;
+      of_last_step_.clear();
+    }
+    if (flags_.limit && (window != nullptr || certificates[0]->GuaranteesRisk())) {
       const std::string why = window != nullptr ? Objection(*window) : Objection(*certificates[0]);
-      Gate(checked.place, why.empty() && flags_.latest ? model : why);
+      Gate({checked.place, why.empty() && flags_.latest ? model : why}, step);
     }
   }
 
   Exit Finish() {
-    if (!latest_objection_.empty()) Fail(latest_place_, latest_objection_);
-    if (flags_.limit && gated_ == 0) Fail("--limit", "no valid record guarantees a risk");
+    for (const Ruling& ruling : of_last_step_) Enforce(ruling);
+    if (last_without_step_) Enforce(*last_without_step_);
+    if (any_step_ruled_on_ && of_last_step_.empty()) {
+      Fail("--latest",
+           absl::StrCat("nothing guarantees the risk at the last step, ", last_step_.value_or(0)));
+    }
+    if (flags_.limit && gated_ == 0 && !any_step_ruled_on_)
+      Fail("--limit", "no valid record guarantees a risk");
     if (!flags_.data.empty() && certificates_ == 0) Fail("--data", "there is no certificate");
     if (!flags_.models.empty() && of_models_ == 0) Fail("--model", "no certificate is about one");
     if (flags_.json) {
@@ -108,6 +126,12 @@ class Verifier {
         return std::ranges::any_of(line->provenance.files, same);
       };
       if (hash.role != role || std::ranges::all_of(lines, records_it)) continue;
+      const auto has_role = [&](const CertificateRecord* line) {
+        return std::ranges::count(line->provenance.files, role, &FileHash::role) > 0;
+      };
+      if (std::ranges::none_of(lines, has_role))
+        return absl::StrCat("no ", Name(role), " hash was recorded, so ", hash.name,
+                            " cannot be compared");
       return absl::StrCat("no recorded ", Name(role), " hash is that of ", hash.name, ", ",
                           hash.sha256);
     }
@@ -120,6 +144,11 @@ class Verifier {
     if (guarantee.bound > *flags_.limit) {
       return absl::StrCat("the bound ", internal::BoundText(guarantee.bound),
                           " is above the limit ", *flags_.limit);
+    }
+    // The shares of a delta need not add up to it exactly.
+    if (guarantee.delta > flags_.max_delta * (1 + 1e-9)) {
+      return absl::StrCat("the bound is wrong with a chance of ", guarantee.delta,
+                          ", above --max-delta ", flags_.max_delta);
     }
     if (!flags_.certified || guarantee.grade == Grade::kCertified) return "";
     return absl::StrCat("the bound is ", Name(guarantee.grade), ", not certified");
@@ -137,14 +166,20 @@ class Verifier {
     return "";
   }
 
-  void Gate(const std::string& place, std::string objection) {
-    gated_ = flags_.latest ? 1 : gated_ + 1;
-    if (flags_.latest) {
-      latest_place_ = place;
-      latest_objection_ = std::move(objection);
-    } else if (!objection.empty()) {
-      Fail(place, objection);
+  void Enforce(const Ruling& ruling) {
+    ++gated_;
+    if (!ruling.objection.empty()) Fail(ruling.place, ruling.objection);
+  }
+
+  // Under --latest, a ruling waits to see whether a later record replaces it.
+  void Gate(Ruling ruling, std::optional<int64_t> step) {
+    if (!flags_.latest) return Enforce(ruling);
+    if (!step) {
+      last_without_step_ = std::move(ruling);
+      return;
     }
+    any_step_ruled_on_ = true;
+    if (step == last_step_) of_last_step_.push_back(std::move(ruling));
   }
 
   std::string Summary() const {
@@ -163,18 +198,22 @@ class Verifier {
   int64_t gated_ = 0;
   int64_t failures_ = 0;
   std::vector<std::string> messages_;
-  std::string latest_place_;
-  std::string latest_objection_;
+  std::optional<int64_t> last_step_;
+  std::vector<Ruling> of_last_step_;
+  bool any_step_ruled_on_ = false;
+  std::optional<Ruling> last_without_step_;
 };
 
 absl::StatusOr<Exit> Verify(const VerifyFlags& flags) {
-  SHIFTCERT_RETURN_IF_ERROR(
-      internal::Check("verify").Finite("--limit", flags.limit.value_or(0)).status());
+  SHIFTCERT_RETURN_IF_ERROR(internal::Check("verify")
+                                .Finite("--limit", flags.limit.value_or(0))
+                                .Probability("--max-delta", flags.max_delta)
+                                .status());
   SHIFTCERT_ASSIGN_OR_RETURN(std::vector<FileHash> hashes, HashFiles(flags.data, flags.models));
   Verifier verifier(flags, std::move(hashes));
   SHIFTCERT_RETURN_IF_ERROR(ForEachRecord(flags.files, [&](const CheckedRecord& checked) {
     verifier.Add(checked);
-    return absl::OkStatus();
+    return checked.rechecked.ok() ? CheckLimit(flags.limit, checked.record) : absl::OkStatus();
   }));
   return verifier.Finish();
 }
@@ -192,14 +231,19 @@ void AddVerifyCommand(CLI::App& app) {
       command.add_option("--limit", flags->limit, "Fail unless the risk is shown to be within it");
   command
       .add_flag("--latest", flags->latest,
-                "Hold only the last guarantee or window to the limit and the model")
+                "Hold only the last step, or the last window, to the limit and the model")
+      ->needs(limit);
+  command
+      .add_option("--max-delta", flags->max_delta,
+                  "A bound that is wrong with a greater chance does not meet the limit [0.05]")
       ->needs(limit);
   command.add_flag("--certified", flags->certified, "A conditional bound does not meet the limit")
       ->needs(limit);
   const auto add_files = [&](const char* flag, std::vector<std::string>& paths, const char* help) {
     command.add_option(flag, paths, help)->allow_extra_args(false)->type_name("FILE");
   };
-  add_files("--data", flags->data, "Data whose hash every certificate must record");
+  add_files("--data", flags->data,
+            "Data whose hash every certificate must record; repeat the flag for more");
   add_files("--model", flags->models, "A model whose hash every certificate about one must record");
   command.add_flag("--json", flags->json, "Print JSON");
   OnRun(command, [flags] { return Verify(*flags); });

@@ -118,7 +118,7 @@ absl::StatusOr<DeploymentMonitor> DeploymentMonitor::Resume(const std::filesyste
   if (const std::string_view what = Difference(setup, saved->setup); !what.empty()) {
     return absl::InvalidArgumentError(absl::StrCat(state.string(),
                                                    " belongs to a monitor that differs in its ",
-                                                   what, "; restore those, or start a new state"));
+                                                   what, "; restore that, or start a new state"));
   }
   return DeploymentMonitor(std::make_unique<Parts>(*std::move(saved)));
 }

@@ -255,7 +255,7 @@ absl::Status Intake::Late(std::string_view window) {
 void Intake::OpenWindow(int64_t order, std::string name) {
   order_by_name_[name] = order;
   (open_[order] = Window::Empty(setup_, std::move(name))).order = order;
-  std::ranges::fill(open_[order].lost, std::exchange(counters_.unplaced_rows, 0));
+  open_[order].ChargeUnplaced(std::exchange(counters_.unplaced_rows, 0));
   next_order_ = order + 1;
 }
 

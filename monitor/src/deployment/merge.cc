@@ -21,7 +21,8 @@ struct Sequence {
   explicit Sequence(State& state)
       : windows(std::move(state.history.windows)),
         closed_left(std::ssize(windows)),
-        forgets(state.history.forgotten > 0) {
+        forgets(state.history.forgotten > 0),
+        unplaced_after(state.counters.unplaced_rows) {
     std::ranges::move(state.open, std::back_inserter(windows));
     for (const Window& window : windows) names.insert(window.name);
   }
@@ -42,6 +43,11 @@ struct Sequence {
     windows = std::move(whole);
   }
 
+  // The lost rows that may belong to a window which this replica lacks, before its next.
+  int64_t Unplaced() const {
+    return windows.empty() ? unplaced_after : windows.front().unplaced_before;
+  }
+
   Window Take() {
     Window window = std::move(windows.front());
     windows.pop_front();
@@ -54,6 +60,7 @@ struct Sequence {
   std::deque<Window> windows;
   int64_t closed_left;
   bool forgets;  // It may have had rows in windows before its first.
+  int64_t unplaced_after;
   std::set<std::string> names;
 };
 
@@ -112,7 +119,6 @@ absl::Status State::Merge(State other) {
     return absl::AlreadyExistsError("one replica's rows would be counted twice");
   }
   replicas.insert(replicas.end(), other.replicas.begin(), other.replicas.end());
-  AddCounters(counters, other.counters);
   bookmark.clear();
 
   // Capital won on one replica's share of a window says nothing of the whole window, so it is given
@@ -126,6 +132,7 @@ absl::Status State::Merge(State other) {
   const bool by_time = setup.options.windows.seconds > 0;
   Sequence a(*this);
   Sequence b(other);
+  AddCounters(counters, other.counters);
   open.clear();
   merged.forgotten_names = history.forgotten_names;
   merged.forgotten_names.Add(other.history.forgotten_names);
@@ -146,6 +153,8 @@ absl::Status State::Merge(State other) {
       std::rotate(second.windows.begin(), twin, twin + 1);
       if (!twin_closed) second.closed_left = 0;
       SHIFTCERT_RETURN_IF_ERROR(window.Merge(setup.options.audit, second.Take()));
+    } else {
+      window.ChargeUnplaced(second.Unplaced());
     }
     if (!by_time) window.order = order;
     if (const auto strays = counters.stray_rows.extract(window.order)) {

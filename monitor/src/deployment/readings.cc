@@ -29,6 +29,8 @@ void AddSlice(const Setup& setup, const Standings& standings, int slice, Snapsho
                                    std::pair(&newest.transferred, LineKind::kTransferred)}) {
     *line ? snapshot.Add(**line, labels) : snapshot.AddPending(ClaimOf(setup, kind), labels);
   }
+  // A query on the line's grade must not lose the series just as the line is withdrawn.
+  if (!newest.transferred) snapshot.readings.back().labels["grade"] = Name(Grade::kConditional);
   if (newest.forecast) snapshot.Add(*newest.forecast, labels);
 
   const Certificate* basis = settled.basis();

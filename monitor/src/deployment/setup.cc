@@ -146,6 +146,10 @@ absl::Status CheckOptions(const DeploymentOptions& options) {
   const LossRange range = options.loss_range;
   check.Range("loss_range", range).Delta("delta", options.delta);
   check.Delta("alarm_delta", options.alarm_delta).NonNegative("residual", options.residual);
+  // Beyond that the lower bound would pass the upper.
+  check.That(!(options.delta >= 0.5), "delta",
+             "be under 0.5, as it is the chance of being wrong and not the confidence",
+             options.delta);
   // They are shared out many times, and each share must still be one that the bounds accept.
   check.That(!(options.delta < 1e-100), "delta", "be at least 1e-100", options.delta)
       .That(!(options.alarm_delta < 1e-100), "alarm_delta", "be at least 1e-100",

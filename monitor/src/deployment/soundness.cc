@@ -103,7 +103,8 @@ bool IsSound(const Window& window, const Setup& setup) {
       return false;
     }
   }
-  return AllWithin(window.lost, 0, kMostWindowRows) && Ascends(window.least_ids) &&
+  return AllWithin(window.lost, 0, kMostWindowRows) &&
+         Within(window.unplaced_before, 0, kMostWindowRows) && Ascends(window.least_ids) &&
          Within(window.order, -kMostTotal, kMostTotal);
 }
 

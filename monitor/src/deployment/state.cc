@@ -1,5 +1,6 @@
 #include "deployment/state.h"
 
+#include <initializer_list>
 #include <utility>
 
 #include "deployment/archive.h"
@@ -19,9 +20,29 @@ constexpr char kKind[] = "shiftcert.monitor_state";
 }  // namespace
 
 std::string_view Difference(const Setup& a, const Setup& b) {
-  if (a.options.audit != b.options.audit) return "audit plan";
-  if (Encode(a.options) != Encode(b.options)) return "options or segments";
-  return a.reference_hash != b.reference_hash ? "reference" : "";
+  const DeploymentOptions& x = a.options;
+  const DeploymentOptions& y = b.options;
+  const std::initializer_list<std::pair<bool, std::string_view>> inputs = {
+      {x.audit == y.audit, "audit plan"},
+      {x.loss == y.loss && x.loss_range == y.loss_range, "loss"},
+      {x.delta == y.delta, "delta"},
+      {x.alarm_delta == y.alarm_delta, "alarm delta"},
+      {x.limit == y.limit, "limit"},
+      {x.view == y.view && x.cells == y.cells, "view or number of cells"},
+      {x.residual == y.residual, "residual"},
+      {x.segments == y.segments, "segments"},
+      {x.windows.rows == y.windows.rows && x.windows.seconds == y.windows.seconds,
+       "windows' length"},
+      {x.windows.kept == y.windows.kept, "number of kept windows"},
+      {x.windows.open_names == y.windows.open_names, "number of open windows"},
+      {x.windows.grace_seconds == y.windows.grace_seconds, "grace"},
+      {x.windows.label_wait == y.windows.label_wait, "label wait"},
+      {Encode(x) == Encode(y), "options"},
+      {a.reference_hash == b.reference_hash, "reference"}};
+  for (const auto& [same, name] : inputs) {
+    if (!same) return name;
+  }
+  return "";
 }
 
 State State::Fresh(Setup setup) {

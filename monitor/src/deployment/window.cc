@@ -101,6 +101,11 @@ bool Window::SharesIdsWith(const Window& other) const {
       least_ids, [&](uint64_t hash) { return std::ranges::binary_search(other.least_ids, hash); });
 }
 
+void Window::ChargeUnplaced(int64_t rows) {
+  for (int64_t& count : lost) count += rows;
+  unplaced_before += rows;
+}
+
 absl::Status Window::Merge(const AuditPlan& plan, const Window& other) {
   for (int slice = 0; slice < std::ssize(draws); ++slice) {
     for (const auto& [hash, row] : other.draws[slice]) {
@@ -123,6 +128,7 @@ absl::Status Window::Merge(const AuditPlan& plan, const Window& other) {
   for (const uint64_t hash : other.least_ids) NoteId(hash);
   ids_recur = ids_recur || other.ids_recur;
   repeats_slipped = repeats_slipped || other.repeats_slipped;
+  unplaced_before += other.unplaced_before;
   shift_bounds.clear();
   return absl::OkStatus();
 }

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -176,6 +177,8 @@ absl::Status Recheck(const RiskRecord& part, std::optional<double> limit) {
   const std::optional<Reissued>& basis = audited ? audited : transferred;
   differences.Text("basis", part.basis_route.value_or("null"),
                    basis ? basis->certificate.claim().route : "null");
+  differences.Require(!basis || part.basis()->GuaranteesRisk(),
+                      "a status cannot rest on an estimate");
   differences.Require(part.lower_bound.has_value() == basis.has_value(),
                       "lower_bound must come with a basis, and only then");
   differences.Require(part.breaking_shift.has_value() == (basis && limit),
@@ -211,6 +214,10 @@ absl::Status Recheck(const CertificateRecord& record) { return Rechecked(record)
 
 absl::Status Recheck(const WindowRecord& window) {
   Differences differences;
+  double segment_rows = 0;
+  for (const RiskRecord& segment : std::span(window.parts).subspan(1)) segment_rows += segment.rows;
+  differences.Require(window.parts.size() == 1 || segment_rows == window.parts.front().rows,
+                      "the segments' rows must add up to the window's");
   for (const RiskRecord& part : window.parts) {
     const absl::Status status = Recheck(part, window.limit);
     if (status.ok()) continue;

@@ -1,0 +1,61 @@
+#include "deployment/state_file.h"
+
+#include <absl/strings/str_cat.h>
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <fstream>
+#include <string>
+
+namespace shiftcert::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string LockOf(const fs::path& state) { return state.string() + ".lock"; }
+
+}  // namespace
+
+absl::Status TakeOver(const fs::path& state) {
+  const std::string lock = LockOf(state);
+  const int file = ::open(lock.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+  if (file < 0) return absl::ErrnoToStatus(errno, "cannot write " + lock);
+  if (::flock(file, LOCK_EX | LOCK_NB) != 0) {
+    return absl::UnavailableError("another server is using " + state.string());
+  }
+  // A kill during a save leaves its draft, <state>.<process>.<count>.tmp.
+  const std::string stem = state.filename().string() + ".";
+  std::error_code ignored;
+  for (const auto& entry : fs::directory_iterator(fs::absolute(state).parent_path(), ignored)) {
+    const std::string name = entry.path().filename();
+    if (!name.starts_with(stem) || !name.ends_with(".tmp")) continue;
+    const std::string middle = fs::path(name.substr(stem.size())).stem();
+    if (std::ranges::count(middle, '.') == 1 &&
+        middle.find_first_not_of("0123456789.") == std::string::npos) {
+      fs::remove(entry.path(), ignored);
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckReplaceable(const fs::path& state) {
+  std::error_code absent;
+  if (!fs::is_regular_file(state, absent) || fs::is_empty(state, absent)) return absl::OkStatus();
+  constexpr std::string_view kKind = "shiftcert.monitor_state ";
+  std::string start(kKind.size(), '\0');
+  std::ifstream(state).read(start.data(), std::ssize(start));
+  if (start != kKind) {
+    return absl::InvalidArgumentError(absl::StrCat("--save-state would replace ", state.string(),
+                                                   ", which is no monitor's state"));
+  }
+  const int lock = ::open(LockOf(state).c_str(), O_RDONLY | O_CLOEXEC);
+  if (lock < 0) return absl::OkStatus();
+  const bool in_use = ::flock(lock, LOCK_SH | LOCK_NB) != 0;
+  ::close(lock);
+  return in_use ? absl::UnavailableError("a server is using " + state.string()) : absl::OkStatus();
+}
+
+}  // namespace shiftcert::cli

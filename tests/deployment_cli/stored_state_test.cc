@@ -1,0 +1,58 @@
+#include "serve.h"
+
+namespace shiftcert::test {
+namespace {
+
+// The state comes from two merged replicas, always wrong in the south, and a server that went on
+// from there. It has forgotten windows w1 to w4, and holds "slipped", "late" and the open "open".
+TEST_F(Serve, ResumesAStateAndAPlanOfTheFirstRelease) {
+  std::filesystem::copy(SourcePath("tests/data/monitor_state_1.bin"), folder.Path("state"));
+  Start({"--audit", SourcePath("tests/data/audit_plan_1.bin"), "--limit", "0.3", "--segment-column",
+         "region", "--keep-windows", "3", "--residual", "0.001"});
+  EXPECT_EQ(Metric("shiftcert_rows_total"), 1828);
+  EXPECT_EQ(Metric("shiftcert_windows_total"), 7);  // A merge counts w1 once for each replica.
+  EXPECT_EQ(Metric("shiftcert_refused_rows_total{reason=\"repeated\"}"), 13);
+  EXPECT_EQ(Metric("shiftcert_unreadable_lines_total"), 1);
+  EXPECT_EQ(Metric("shiftcert_unrequested_labels_total"), 1);
+  EXPECT_EQ(Metric("shiftcert_transferred_refuted{segment=\"south\"}"), 1);
+  EXPECT_EQ(Metric("shiftcert_transferred_refuted{segment=\"north\"}"), 0);
+  EXPECT_EQ(Metric("shiftcert_harm_alarm{segment=\"south\"}"), 1);
+  EXPECT_THAT(Post("predictions", kHeader + Rows(5500, 1, "slipped", false),
+                   {{"Idempotency-Key", "batch-1"}})
+                  .body,
+              Mentions("duplicate"));
+  EXPECT_THAT(Post("predictions", kHeader + Rows(0, 1, "w1")).body, Mentions("has closed"));
+
+  std::vector<Json> windows = JsonLines(HttpGet(port, "/v1/windows").body);
+  ASSERT_EQ(windows.size(), 3);
+  EXPECT_EQ(windows[1]["window"], "slipped");
+  EXPECT_EQ(windows[1]["status"], "vacuous");
+  EXPECT_THAT(windows[1]["audited"].dump(), Mentions("repeated_ids"));
+  EXPECT_EQ(windows[1]["segments"][1]["drawn"], 18);
+  EXPECT_NEAR(windows[2]["transferred"]["bound"].get<double>(), 0.55, 0.01);
+  EXPECT_NEAR(windows[1]["forecast"]["bound"].get<double>(), 0.57, 0.01);
+
+  const Outcome verified = Shiftcert({"verify", "-"}, HttpGet(port, "/v1/windows").body);
+  EXPECT_EQ(verified.status, 0) << verified.out << verified.err;
+
+  // The stored key finds the drawn rows again.
+  std::string labels = "id,window,label\n";
+  std::string id;
+  for (const Json& request : JsonLines(HttpGet(port, "/v1/audit").body)) {
+    if (request["window"] != "late") continue;
+    id = request["id"];
+    absl::StrAppend(&labels, id, ",late,", std::stoi(id) % 2, "\n");
+  }
+  EXPECT_THAT(Post("labels", "id,label\n" + id + ",1\n").body, Mentions("ids recur"));
+  EXPECT_EQ(Json::parse(Post("labels", labels).body)["unrequested"], 0);
+  Post("predictions", kHeader + Rows(1, 4, "next"));
+  Post("close");
+  windows = JsonLines(HttpGet(port, "/v1/windows").body);
+  // A sample of 40 misses 6 errors in 100 with chance 0.042, and 7 with 0.024. Two rows came late.
+  EXPECT_NEAR(windows.at(0)["audited"]["bound"].get<double>(), (6 + 2) / 102.0, 1e-12);
+  // Four correct rows, and the torn line that was still to be charged.
+  EXPECT_NEAR(windows.at(2)["audited"]["bound"].get<double>(), 0.2, 1e-12);
+}
+
+}  // namespace
+}  // namespace shiftcert::test
