@@ -36,4 +36,6 @@ class DeltaLedger:
 
 def account(ledger: DeltaLedger | None, delta: float) -> _native.DeltaLedger:
     """Without a ledger a result stands alone, and pays for itself."""
+    if not isinstance(ledger, DeltaLedger | None):
+        raise TypeError(f"ledger must be a DeltaLedger; got {ledger!r}")
     return _native.DeltaLedger(delta) if ledger is None else ledger._native

@@ -1,6 +1,7 @@
 """Picks out of a table the columns that a monitor reads."""
 
 import math
+from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -22,6 +23,15 @@ Text: TypeAlias = str | tuple[str, ...] | Array
 Spellings: TypeAlias = dict[float, str]  # How a model has spelled each of its classes.
 
 _EXACT = 2**52  # Beyond this lie the numbers of named classes, and then gaps between doubles.
+
+
+@dataclass
+class Model:
+    """What the tables so far have shown of the model that predicts."""
+
+    spellings: Spellings = field(default_factory=dict)
+    scored: set[float] = field(default_factory=set)  # The classes that the reference scores.
+    overrules_scores: bool = False  # As a threshold other than a half does.
 
 
 def _name(value: object) -> str:
@@ -156,9 +166,32 @@ class _Reader:
             self._found["score"] = self._shaped("score", array)
         return True
 
+    def scored(self) -> list[float]:
+        return [0.0, 1.0] if "score" in self._found else sorted(self._class_scores)
+
+    def overrules_scores(self) -> bool:
+        """Whether some prediction is not the class with the highest score."""
+        if "prediction" not in self._found or not self.scored():
+            return False
+        if "score" in self._found:
+            return bool(np.any((self._found["score"] >= 0.5) != self._found["prediction"]))
+        scores = np.broadcast_arrays(*(self._class_scores[k] for k in self.scored()))
+        return bool(
+            np.any(np.take(self.scored(), np.argmax(scores, 0)) != self._found["prediction"])
+        )
+
+    def check_same_classifier(self, model: Model) -> None:
+        """Without predictions, other scores or another threshold would stand for another one."""
+        if "prediction" in self._found:
+            return
+        if model.overrules_scores:
+            self.require("prediction", "as the reference's do not always have the highest score")
+        if not model.scored <= set(self.scored()):
+            self.require("prediction", "or a score for each class that the reference scores")
+
     def check_labels_are_scored(self) -> None:
         """In the reference, a label that no score refers to is a slip, not a new class."""
-        scored = [0.0, 1.0] if "score" in self._found else list(self._class_scores)
+        scored = self.scored()
         labels = self._found["label"]
         if scored and np.any(~np.isin(labels, scored) & (labels == labels)):
             raise ValueError(
@@ -211,13 +244,13 @@ def _read_output(reader: _Reader, options: _native.MonitorOptions, spellings: Sp
 
 
 def reference_columns(
-    table: Table | None, options: _native.MonitorOptions, spellings: Spellings
+    table: Table | None, options: _native.MonitorOptions, model: Model
 ) -> dict[str, Any]:
-    """Also gives `options` the names of the classes."""
+    """Also gives `options` the names of the classes, and fills in `model`."""
     if table is None:
         return {"rows": 0, "class_scores": []}
     reader = _Reader(table, "the reference")
-    _read_output(reader, options, spellings)
+    _read_output(reader, options, model.spellings)
     _read_label(reader, options, required=True)
     if options.loss == _native.Loss.zero_one:
         reader.check_labels_are_scored()
@@ -226,14 +259,17 @@ def reference_columns(
     if "segment" in reader.names:
         reader.text("segment", gaps=True)
     options.class_names = reader.class_names
-    return reader.finish()
+    columns = reader.finish()
+    model.scored, model.overrules_scores = set(reader.scored()), reader.overrules_scores()
+    return columns
 
 
 def log_columns(
-    table: Table, options: _native.MonitorOptions, spellings: Spellings, *, finished: bool = False
+    table: Table, options: _native.MonitorOptions, model: Model, *, finished: bool = False
 ) -> dict[str, Any]:
     reader = _Reader(table, "the log")
-    _read_output(reader, options, spellings)
+    _read_output(reader, options, model.spellings)
+    reader.check_same_classifier(model)
     _read_label(reader, options, required=False)
     if options.segments:
         reader.require("segment", "as the monitor has segments")

@@ -3,10 +3,13 @@
 import math
 import os
 import tempfile
+import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Self, Unpack
+
+import numpy as np
 
 from shiftcert import _log, _native
 from shiftcert._arrays import Table
@@ -52,15 +55,15 @@ class Monitor:
 
     def __init__(self, reference: Table | None, **options: Unpack[MonitorOptions]) -> None:
         settings = native_options(options)
-        spellings: _log.Spellings = {}
-        columns = _log.reference_columns(reference, settings, spellings)
+        model = _log.Model()
+        columns = _log.reference_columns(reference, settings, model)
         self._adopt(_native.Monitor.create(columns, settings))
-        self._spellings.update(spellings)
+        self._model = model
 
     def _adopt(self, native: _native.Monitor) -> Self:
         self._native = native
         self._options = native.options
-        self._spellings: _log.Spellings = {}
+        self._model = _log.Model()
         return self
 
     def observe(self, log: Table) -> Observed:
@@ -68,7 +71,10 @@ class Monitor:
 
         If the table itself is at fault this raises, and none of its rows has been counted.
         """
-        drawn, refused = self._native.observe(_log.log_columns(log, self._options, self._spellings))
+        columns = _log.log_columns(log, self._options, self._model)
+        drawn, refused = self._native.observe(columns)
+        if len(refused) == columns["rows"] > 1:
+            _warn(f"every row was refused, the first because: {refused[0][1]}")
         return Observed(drawn, dict(refused))
 
     def observe_lost(self) -> None:
@@ -84,8 +90,14 @@ class Monitor:
         Returns how many belonged to drawn rows; the others, and gaps, are ignored. A label that is
         invalid or contradicts an earlier one raises ValueError, after the rest have been taken.
         """
-        used, refused = self._native.label(_log.label_columns(labels, self._options))
+        columns = _log.label_columns(labels, self._options)
+        used, refused = self._native.label(columns)
         _raise_for(refused, "labels")
+        if used == 0 and np.isfinite(columns["label"]).any():
+            _warn(
+                "no label counts: each needs the id of a row that an audit drew and, if it names "
+                "a window, that of label_requests()"
+            )
         return used
 
     def close_windows(self) -> None:
@@ -155,6 +167,10 @@ def _unpickle(state: bytes) -> Monitor:
         return Monitor.load(path)
 
 
+def _warn(message: str) -> None:
+    warnings.warn(f"shiftcert: {message}", RuntimeWarning, stacklevel=3)
+
+
 def _raise_for(refused: list[tuple[int, str]], what: str) -> None:
     if refused:
         row, why = refused[0]
@@ -172,7 +188,7 @@ def open_summary(reference: Table | None, log: Table, options: MonitorOptions) -
         kept=_MOST_WINDOWS,
     )
     monitor = Monitor(reference, **options)
-    columns = _log.log_columns(log, monitor._options, monitor._spellings, finished=True)
+    columns = _log.log_columns(log, monitor._options, monitor._model, finished=True)
     _, refused = monitor._native.observe(columns)
     _raise_for(refused, "log")
     return monitor

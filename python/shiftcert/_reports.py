@@ -1,8 +1,8 @@
 """What a monitor says of a closed window."""
 
 import json
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from dataclasses import dataclass
+from typing import Any, Literal, cast
 
 from shiftcert import _native
 from shiftcert._certificate import Certificate
@@ -51,7 +51,11 @@ class WindowReport(RiskReport):
     window: str
     limit: float | None
     segments: dict[str, RiskReport]
-    _native: "_native.WindowReport" = field(repr=False, compare=False)
+
+    @property
+    def _native(self) -> "_native.WindowReport":
+        # No field, so that a report can become a row of a data frame.
+        return cast(_native.WindowReport, vars(self)["_native"])
 
     def to_json(self, *, data: Paths = (), model: Paths = ()) -> str:
         """The line that `shiftcert certify` prints, with these files' SHA-256."""
@@ -75,10 +79,7 @@ def window_report(native: _native.WindowReport, limit: float | None) -> WindowRe
         part["segment"]: RiskReport(**_fields(parts[part["segment"]], part))
         for part in stored["segments"]
     }
-    return WindowReport(
-        **_fields(native.all, stored),
-        window=stored["window"],
-        limit=limit,
-        segments=segments,
-        _native=native,
-    )
+    fields = _fields(native.all, stored)
+    report = WindowReport(**fields, window=stored["window"], limit=limit, segments=segments)
+    vars(report)["_native"] = native
+    return report

@@ -15,6 +15,7 @@ MECHANISM = "Each row's gradient was clipped, and each step's sum got fresh Gaus
 BATCHES = "Each step took one fresh batch, just as the loader drew it."
 ROWS_APART = "Each row's loss depends on that row and the weights alone."
 INITIAL_WEIGHTS = "The initial weights and the settings do not depend on the counted rows."
+OUTSIDE = "Nothing outside the model, such as features or preprocessing, learns from the rows."
 UNDISTURBED = "Nothing changed the weights behind the run's back."
 SCHEDULE = (
     "Learning rates, noise, clip norms, batches and the number of steps were fixed beforehand."
@@ -37,6 +38,7 @@ TEXTS = {
     "batches": BATCHES,
     "rows_apart": ROWS_APART,
     "initial_weights": INITIAL_WEIGHTS,
+    "outside": OUTSIDE,
     "undisturbed": UNDISTURBED,
     "schedule": SCHEDULE,
     "sampler": SAMPLER,
@@ -68,6 +70,7 @@ def weaken(standings: Standings, findings: Standings) -> Standings:
 def of_every_run(schedule: Schedule) -> Standings:
     standings: Standings = {
         INITIAL_WEIGHTS: "assumed",
+        OUTSIDE: "assumed",
         SCHEDULE: "assumed" if schedule == "fixed_beforehand" else "refuted",
     }
     if not opacus.__version__.startswith("1.6."):

@@ -11,6 +11,7 @@ from shiftcert.opacus._assumptions import (
     MECHANISM,
     ROUNDING,
     ROWS_APART,
+    SCHEDULE,
     Standings,
     weaken,
 )
@@ -23,6 +24,7 @@ class Sum:
 
     rows: int = 0
     clip_norm: float = 0
+    settings: list[object] | None = None
     findings: Standings = field(default_factory=dict)
 
 
@@ -62,6 +64,13 @@ class Clipping:
                 vars(newest)["shiftcert_rows"] = rows
 
     def _count(self, rows: int) -> None:
+        optimizer = self._optimizer
+        rates = [float(group.get("lr") or 0) for group in optimizer.param_groups]
+        settings: list[object] = [optimizer.noise_multiplier, optimizer.max_grad_norm, *rates]
+        # A scheduler that steps with each pass follows the sizes of the batches.
+        if self._sum.settings not in (None, settings):
+            self.note({SCHEDULE: "declared"})
+        self._sum.settings = settings
         self._sum.rows += rows
         self._sum.clip_norm = max(self._sum.clip_norm, clip_norm(self._model, self._optimizer))
 

@@ -65,7 +65,7 @@ def _sources(dataset: Any, seen: dict[int, int]) -> Array:  # noqa: ANN401
 
 
 def row_order(loader: DataLoader[Any]) -> str:
-    """Differs between ranks that split their data differently."""
+    """Differs between ranks, or restarts, that split their data differently."""
     return hashlib.sha256(_sources(loader.dataset, {}).tobytes()).hexdigest()
 
 

@@ -4,11 +4,12 @@ import torch
 from opacus.grad_sample import GradSampleHooks
 from opacus.layers import DPGRU, DPLSTM, DPRNN
 from torch.autograd.graph import GradientEdge, Node
-from torch.nn.modules.dropout import _DropoutNd
 
 from shiftcert._certificate import Standing
-from shiftcert.opacus._assumptions import OWN_DRAWS, Standings
 from shiftcert.opacus._conditions import Opacus
+from shiftcert.opacus._graph import edges_below
+
+_HOOK_NODE = "BackwardHookFunctionBackward"
 
 
 def is_testable(model: Opacus) -> bool:
@@ -24,18 +25,7 @@ def is_testable(model: Opacus) -> bool:
 
 def _layer_boundaries(root: Node) -> list[GradientEdge]:
     """Opacus's backward hooks leave a node at the inputs and outputs of each layer."""
-    edges = {}
-    seen, stack = {root}, [root]
-    while stack:
-        for node, output in stack.pop().next_functions:
-            if node is None:
-                continue
-            if node.name() == "BackwardHookFunctionBackward":
-                edges[node, output] = GradientEdge(node, output)
-            if node not in seen:
-                seen.add(node)
-                stack.append(node)
-    return list(edges.values())
+    return [edge for edge in edges_below(root) if edge.node.name() == _HOOK_NODE]
 
 
 def probe(model: Opacus, losses: torch.Tensor, generator: torch.Generator) -> Standing:
@@ -65,29 +55,3 @@ def probe(model: Opacus, losses: torch.Tensor, generator: torch.Generator) -> St
         elif gradient.movedim(axis, 0)[~chosen].nan_to_num(0, 0, 0).any():
             return "refuted"
     return standing
-
-
-class GlobalDraws:
-    """Dropout deals its masks by place in a batch.
-
-    So where masks repeat, a row that joins a Poisson batch changes which other rows share one.
-    """
-
-    def __init__(self, model: torch.nn.Module) -> None:
-        self._drops = any(isinstance(m, _DropoutNd) and m.p > 0 for m in model.modules())
-        self._states: set[int] = set()
-        self._last: int | None = None
-
-    def of_step(self) -> Standings:
-        if not self._drops:
-            return {}
-        state = hash(torch.get_rng_state().numpy().tobytes())
-        recurs = state != self._last and state in self._states
-        self._states.add(state)
-        self._last = state
-        return {OWN_DRAWS: "refuted" if recurs else "assumed"}
-
-    def of_ranks(self, seeds: list[int]) -> Standings:
-        if len(set(seeds)) == len(seeds):
-            return {}
-        return {OWN_DRAWS: "refuted" if self._drops else "declared"}

@@ -1,6 +1,7 @@
 """Follows an Opacus run step by step."""
 
 import math
+import numbers
 import secrets
 import warnings
 from collections.abc import Mapping
@@ -19,9 +20,11 @@ from shiftcert._run import TrainingRun, fingerprint, gather
 from shiftcert.opacus import _assumptions as about
 from shiftcert.opacus import _conditions, _mixing
 from shiftcert.opacus._assumptions import Schedule, Standings
-from shiftcert.opacus._batches import POISSON, Draw, GivenBatches, PoissonBatches
+from shiftcert.opacus._batches import POISSON, GivenBatches, PoissonBatches
 from shiftcert.opacus._clipping import Clipping
 from shiftcert.opacus._conditions import Opacus
+from shiftcert.opacus._draws import GlobalDraws
+from shiftcert.opacus._graph import OutsideLeaves
 
 _FIRST_PROBES = 8
 _PROBE_PERIOD = 16
@@ -30,7 +33,7 @@ _PROBE_PERIOD = 16
 class _Share(NamedTuple):
     """One rank's part in a step."""
 
-    draw: Draw
+    rows: list[int]
     clip_norm: float
     noise_multiplier: float
     noise_unit: float
@@ -82,6 +85,7 @@ class OpacusRun(TrainingRun):
         self._seed = self._agree(loader, faults, secrets.randbits(128) if seed is None else seed)
 
         self._rows = len(loader.dataset)  # type: ignore[arg-type]
+        self._row_order = _conditions.row_order(loader)
         self._accountant = _native.NoiseAccountant(self._rows)
         self._standings: Standings = {
             about.MECHANISM: "checked",
@@ -94,11 +98,11 @@ class OpacusRun(TrainingRun):
             self._standings |= {about.SAME_WEIGHTS: "checked", about.SAME_ROWS: "assumed"}
         self._weights = fingerprint(self._model)
         self._noised = False
-        self._next_draw = 0
         self._noise = torch.Generator(optimizer.params[0].device)
         self._seed_noise(0)
         self._testable = _mixing.is_testable(model)
-        self._draws = _mixing.GlobalDraws(self._model)
+        self._draws = GlobalDraws(self._model)
+        self._outside = OutsideLeaves(self._model)
         self._passes = 0
         self._halves = torch.Generator().manual_seed(0)
 
@@ -117,7 +121,7 @@ class OpacusRun(TrainingRun):
     def _agree(self, loader: DataLoader[Any], faults: list[str], seed: int) -> int:
         """Refuses on all ranks or on none, and returns the seed of rank 0."""
         rate = getattr(loader.batch_sampler, "sample_rate", None)
-        if not (isinstance(seed, int) and seed >= 0):
+        if not (isinstance(seed, numbers.Integral) and seed >= 0):
             faults.append(f"seed must be an integer of at least 0; got {seed!r}")
         shared = self._settings_of_run() | {
             "weights": fingerprint(self._model),
@@ -129,7 +133,7 @@ class OpacusRun(TrainingRun):
         _, first, seed = everyone[0]
         odd = [name for _, theirs, _ in everyone for name in first if theirs[name] != first[name]]
         _conditions.refuse("OpacusRun", [f"the ranks differ in their {name}" for name in odd])
-        return seed
+        return int(seed)
 
     def _seed_noise(self, steps: int) -> None:
         stream = np.random.SeedSequence(self._seed, spawn_key=(1, steps))
@@ -141,8 +145,10 @@ class OpacusRun(TrainingRun):
         A reduced loss hides whether rows were weighed against each other, as class weights do, so
         without this the certificate is conditional.
         """
-        if not isinstance(losses, torch.Tensor) or isinstance(self._private, _conditions.GHOST):
+        if isinstance(self._private, _conditions.GHOST):
             raise TypeError("with ghost clipping, call backward on the loss of Opacus's criterion")
+        if not isinstance(losses, torch.Tensor):
+            raise TypeError(f"losses must be a tensor; got {type(losses)}")
         if losses.dim() != 1:
             raise ValueError(
                 f"losses must have one value per row (reduction 'none'); got {tuple(losses.shape)}"
@@ -150,11 +156,12 @@ class OpacusRun(TrainingRun):
         rows = len(losses)
         if not self._testable:
             self._clipping.note({about.ROWS_APART: "declared"})
-        elif rows > 1:
-            if self._passes < _FIRST_PROBES or self._passes % _PROBE_PERIOD == 0:
+        if self._passes < _FIRST_PROBES or self._passes % _PROBE_PERIOD == 0:
+            self._clipping.note(self._outside.of_pass(losses))
+            if self._testable and rows > 1:
                 standing = _mixing.probe(self._hooks, losses, self._halves)
                 self._clipping.note({about.ROWS_APART: standing})
-            self._passes += 1
+        self._passes += rows > 1
         divisor = max(rows, 1) if self._hooks.loss_reduction == "mean" else 1
         torch.autograd.backward(losses.sum() / divisor)
         self._clipping.vouch(rows)
@@ -163,7 +170,7 @@ class OpacusRun(TrainingRun):
         optimizer = self._private
         clipped = self._clipping.take()
         findings = clipped.findings
-        draw = self._batches.take(clipped.rows, findings)
+        rows = self._batches.take(clipped.rows, findings)
         weights = fingerprint(self._model)
         if weights != self._weights:
             findings[about.UNDISTURBED] = "refuted"
@@ -181,7 +188,7 @@ class OpacusRun(TrainingRun):
             divisor = float(optimizer.expected_batch_size * optimizer.accumulated_iterations)
         noise = float(optimizer.noise_multiplier), float(optimizer.max_grad_norm)
         return _Share(
-            draw, clipped.clip_norm, *noise, divisor, weights, torch.initial_seed(), findings
+            rows, clipped.clip_norm, *noise, divisor, weights, torch.initial_seed(), findings
         )
 
     def _charge_and_add_noise(self) -> None:
@@ -209,10 +216,9 @@ class OpacusRun(TrainingRun):
         if not math.isfinite(noise):
             raise ValueError
         if isinstance(self._batches, PoissonBatches):
-            self._next_draw = max(self._next_draw, *(share.draw.number + 1 for share in shares))
             self._accountant.add_poisson_steps(self._batches.rate, noise, 1)
         else:
-            rows = np.array([row for share in shares for row in share.draw.rows], dtype=np.int64)
+            rows = np.array([row for share in shares for row in share.rows], dtype=np.int64)
             self._accountant.add_fixed_step(rows, noise)
 
     def _after_step(self, *_: object) -> None:
@@ -246,16 +252,19 @@ class OpacusRun(TrainingRun):
 
     def _settings(self) -> dict[str, Any]:
         poisson = isinstance(self._batches, PoissonBatches)
-        return self._settings_of_run() | {"rows": self._rows, "poisson": poisson}
+        data = {"rows": self._rows, "data_split": self._row_order}
+        return self._settings_of_run() | data | {"poisson": poisson}
 
     def state_dict(self) -> dict[str, Any]:
         """For your checkpoint. It can replay the noise, so a certificate does not cover it."""
+        batches = self._batches
         return super().state_dict() | {
             "accountant": self._accountant.save(),
             "assumptions": {about.KEYS[text]: how for text, how in self._standings.items()},
             "accepted_weights": list(self._weights),
             "seed": f"{self._seed:x}",
-            "next_draw": self._next_draw,
+            "next_draw": batches.next_number if isinstance(batches, PoissonBatches) else 0,
+            "generator_starts": self._draws.starts(),
             "noise": self._noise.get_state() if self._rank == 0 else None,
         }
 
@@ -267,6 +276,7 @@ class OpacusRun(TrainingRun):
             raise ValueError(f"the saved run rests on {sorted(unknown)}, unknown to this version")
         about.weaken(standings, {about.TEXTS[k]: how for k, how in state["assumptions"].items()})
         seed, next_draw = int(state["seed"], 16), int(state["next_draw"])
+        starts = [str(start) for start in state["generator_starts"]]
         if state["noise"] is not None:
             self._noise.set_state(state["noise"].cpu())
         self._seed = seed
@@ -274,6 +284,6 @@ class OpacusRun(TrainingRun):
             self._seed_noise(state["steps"])
         self._accountant, self._standings = accountant, standings
         self._weights = list(state["accepted_weights"])
-        self._next_draw = self._batches.next_number = next_draw
+        self._draws.earlier_starts = starts
         if isinstance(self._batches, PoissonBatches):
-            self._batches.seed = seed
+            self._batches.resume(seed, next_draw)

@@ -76,7 +76,7 @@ def test_long_calls_release_the_gil():
     values = np.random.default_rng(0).random(ROWS)
     options, sample = _samples.native_options({"method": "gaussian"}), ([values], [])
     monitor = sc.Monitor(None)
-    columns = _log.log_columns({"score": values}, monitor._options, {})
+    columns = _log.log_columns({"score": values}, monitor._options, _log.Model())
     assert lets_other_threads_run(lambda: _native.summarise_losses(values, (0, 1)))
     assert lets_other_threads_run(lambda: _native.estimate_kl_train_deploy(sample, sample, options))
     assert lets_other_threads_run(lambda: monitor._native.observe(columns))

@@ -239,3 +239,27 @@ def test_metrics_are_trivial_until_a_window_closes():
     assert audited() == 1
     monitor.observe(LOG)
     assert audited() == monitor.latest().audited.bound < 0.3
+
+
+def test_a_log_without_predictions_must_stand_for_the_references_classifier():
+    scores = {"score_0": [0.6, 0.1], "score_1": [0.3, 0.2], "score_2": [0.1, 0.7]}
+    monitor = sc.Monitor(scores | {"label": [0, 2]})
+    with pytest.raises(ValueError, match="a score for each class"):
+        monitor.observe({"score_0": [0.1], "score_1": [0.2], "score2": [0.7], "label": [1]})
+    monitor = sc.Monitor({"score": [0.4, 0.1], "prediction": [1, 0], "label": [1, 0]})
+    with pytest.raises(ValueError, match="not always have the highest score"):
+        monitor.observe({"score": [0.4], "label": [0]})
+
+
+def test_rows_and_labels_that_all_go_unused_give_a_warning():
+    log = make_log(2).drop(columns="window")
+    monitor = sc.summarise_log(make_log(1), log)
+    with pytest.warns(RuntimeWarning, match="every row was refused.*'all' has closed"):
+        monitor.observe(log)
+    with pytest.warns(RuntimeWarning, match="no label counts"):
+        monitor.label(log)
+
+
+def test_reports_become_a_frame():
+    frame = pd.DataFrame(sc.summarise_log(make_log(1), make_log(2)).reports())
+    assert list(frame["window"]) == ["w0", "w1", "w2"]

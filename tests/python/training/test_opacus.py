@@ -1,4 +1,3 @@
-import io
 import json
 import math
 
@@ -15,7 +14,6 @@ from torch.utils.data import (
     DataLoader,
     DistributedSampler,
     SubsetRandomSampler,
-    TensorDataset,
     WeightedRandomSampler,
 )
 from toy import STATED, epoch, information, network, private, rows, step, step_cost, weights
@@ -47,29 +45,6 @@ def test_each_mode_is_charged_for_its_poisson_steps(options, grade, tmp_path):
     assert json.loads(gap.to_json())["step"] == 10
     sc.write_certificates(tmp_path / "gap.jsonl", [gap])
     command("verify", tmp_path / "gap.jsonl")
-
-
-@pytest.mark.parametrize("poisson", [True, False])
-def test_a_learner_that_memorises_stays_within_the_bound_but_not_within_half(poisson):
-    # Each row is a coin with a weight of its own, so the risk is 1/2 and the gap is known.
-    count = 1500
-    coins = torch.randint(0, 2, (count,), generator=torch.Generator().manual_seed(0)) * 2.0 - 1
-    module = nn.Linear(count, 1, bias=False)
-    nn.init.zeros_(module.weight)
-    loader = DataLoader(TensorDataset(torch.eye(count), coins), batch_size=count // 4)
-    toy = private(module, loader, noise_multiplier=2 if poisson else 4, poisson_sampling=poisson)
-    for _ in range(3):
-        torch.manual_seed(0)  # Must not make the batches or the noise repeat.
-        for x, y in toy.loader:
-            toy.optimizer.zero_grad()
-            toy.run.backward(-100 * y * toy.model(x)[:, 0])
-            toy.optimizer.step()
-    gap = 0.5 - float((weights(toy) * coins < 0).float().mean())
-    bound = toy.run.certify().bound
-    error = 0.5 / math.sqrt(count)
-    assert gap < bound
-    # A fixed order spreads the noise of three other steps on each use, which the bound ignores.
-    assert not poisson or gap > bound / 2 + 2 * error
 
 
 def test_backward_gives_the_gradients_of_the_mean_loss():
@@ -261,6 +236,14 @@ def forgets_the_ghost_criterion(toy):
     toy.optimizer.step()
 
 
+def trains_an_encoder_outside_the_model(toy):
+    encoder = nn.Linear(4, 4)
+    plain = torch.optim.SGD(encoder.parameters(), lr=0.1)
+    for x, y in toy.loader:
+        step(toy, encoder(x), y)
+        plain.step()
+
+
 def resumes_only_the_accountant(toy):
     toy.engine.accountant.load_state_dict(epoch(private()).engine.accountant.state_dict())
 
@@ -271,7 +254,6 @@ def resumes_only_the_accountant(toy):
         (skips_a_batch, {}, about.BATCHES),
         (reuses_batches, {}, about.BATCHES),
         (reuses_batches, {"poisson_sampling": False}, about.BATCHES),
-        (peeks_between_a_draw_and_its_step, {}, about.BATCHES),
         (peeks_between_a_draw_and_its_step, {"poisson_sampling": False}, about.BATCHES),
         (reseeds_dropout, {"module": network(nn.Dropout())}, about.OWN_DRAWS),
         (uses_another_loader, {}, about.BATCHES),
@@ -283,6 +265,7 @@ def resumes_only_the_accountant(toy):
         (epoch, {"module": network(Centre())}, about.ROWS_APART),
         (forgets_the_ghost_criterion, GHOST, about.MECHANISM),
         (resumes_only_the_accountant, {}, about.ALL_STEPS),
+        (trains_an_encoder_outside_the_model, {}, about.OUTSIDE),
     ],
 )
 def test_what_goes_wrong_warns_and_leaves_an_estimate(train, options, refuted):
@@ -292,6 +275,46 @@ def test_what_goes_wrong_warns_and_leaves_an_estimate(train, options, refuted):
         gap = toy.run.certify()
     assert (gap.grade, standings(gap)[refuted]) == ("estimate", "refuted")
     assert gap.inputs["row_information"].evidence == "estimated"
+
+
+def test_a_poisson_batch_that_was_looked_at_is_still_trained_on():
+    peeking, plain = private(), epoch(private())
+    list(peeking.loader)
+    peeks_between_a_draw_and_its_step(peeking)
+    assert torch.equal(weights(peeking), weights(plain))
+    assert peeking.run.certify().grade == "certified"
+
+
+def test_waiting_for_a_batch_that_is_not_empty_is_declared():
+    toy = private(loader=DataLoader(rows(), batch_size=1))
+    while toy.run.steps < 20:
+        x, y = next(iter(toy.loader))
+        if len(x) > 0:
+            step(toy, x, y)
+    assert standings(toy.run.certify())[about.BATCHES] == "declared"
+
+
+def test_a_scheduler_that_steps_with_each_pass_is_declared():
+    toy = private()
+    schedule = torch.optim.lr_scheduler.ExponentialLR(toy.optimizer, 0.9)
+    with BatchMemoryManager(
+        data_loader=toy.loader, max_physical_batch_size=6, optimizer=toy.optimizer
+    ) as loader:
+        for x, y in loader:
+            step(toy, x, y)
+            schedule.step()
+    assert standings(toy.run.certify())[about.SCHEDULE] == "declared"
+
+
+class FunctionalDropout(nn.Module):
+    def forward(self, x):
+        return nn.functional.dropout(x)
+
+
+def test_masks_that_repeat_without_a_dropout_layer_are_declared():
+    toy = private(network(FunctionalDropout()))
+    reseeds_dropout(toy)
+    assert standings(toy.run.certify())[about.OWN_DRAWS] == "declared"
 
 
 def test_a_refutation_withdraws_the_gap_from_the_metrics():
@@ -343,33 +366,6 @@ def test_attaching_lists_every_fault_at_once():
     toy.loader.batch_sampler.num_samples = 150
     with pytest.raises(ValueError, match="150 of 200"):
         OpacusRun(*toy.parts, **STATED)
-
-
-@pytest.mark.parametrize("poisson", [True, False])
-def test_a_resumed_run_goes_on_as_if_unbroken(poisson):
-    options = {"momentum": 0.9, "poisson_sampling": poisson}
-    unbroken = epoch(private(**options))
-    unbroken.run.certify_holdout(torch.zeros(9, dtype=torch.bool), delta=0.04)
-    file, own = io.BytesIO(), io.BytesIO()
-    unbroken.engine.save_checkpoint(path=file, module=unbroken.model, optimizer=unbroken.optimizer)
-    torch.save(unbroken.run.state_dict(), own)
-    state = torch.load(io.BytesIO(own.getvalue()), weights_only=True)
-
-    resumed = private(**options, stated={"seed": 2})
-    with pytest.raises(ValueError, match="load the model first"):
-        resumed.run.load_state_dict(state)
-    file.seek(0)
-    resumed.engine.load_checkpoint(path=file, module=resumed.model, optimizer=resumed.optimizer)
-    with pytest.raises(ValueError, match="rows is 7"):
-        resumed.run.load_state_dict(state | {"rows": 7})
-    with pytest.raises(ValueError, match="damaged"):
-        resumed.run.load_state_dict(state | {"accountant": {}})
-    resumed.run.load_state_dict(state)
-    assert torch.equal(weights(epoch(resumed)), weights(epoch(unbroken)))
-    assert resumed.run.certify() == unbroken.run.certify()
-    assert resumed.run.ledger.remaining == pytest.approx(0.01)
-    with pytest.raises(ValueError, match="has begun"):
-        resumed.run.load_state_dict(state)
 
 
 def test_an_accountants_history_is_only_ever_declared():

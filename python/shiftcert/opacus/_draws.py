@@ -1,0 +1,51 @@
+"""Watches PyTorch's global generator for numbers that come twice."""
+
+import hashlib
+
+import torch
+from torch.nn.modules.dropout import _DropoutNd
+
+from shiftcert._certificate import Standing
+from shiftcert.opacus._assumptions import OWN_DRAWS, Standings
+
+
+def _state() -> str:
+    return hashlib.sha256(torch.get_rng_state().numpy().tobytes()).hexdigest()[:16]
+
+
+class GlobalDraws:
+    """Dropout deals its masks by place in a batch.
+
+    So where masks repeat, a row that joins a Poisson batch changes which other rows share one.
+    """
+
+    def __init__(self, model: torch.nn.Module) -> None:
+        drops = any(isinstance(m, _DropoutNd) and m.p > 0 for m in model.modules())
+        # Without such a layer, the numbers may or may not have gone to the rows.
+        self._if_repeated: Standing = "refuted" if drops else "declared"
+        self._states: set[str] = set()
+        self._last: str | None = None
+        self._start: str | None = None
+        self.earlier_starts: list[str] = []  # Of the processes that this one resumes.
+        self._hook = model.register_forward_pre_hook(self._note_start)
+
+    def _note_start(self, *_: object) -> None:
+        if torch.is_grad_enabled():
+            self._start = _state()
+            self._hook.remove()
+
+    def starts(self) -> list[str]:
+        return self.earlier_starts + ([] if self._start is None else [self._start])
+
+    def of_step(self) -> Standings:
+        state = _state()
+        if self._last is None:
+            recurs = state != self._start and self._start in self.earlier_starts
+        else:
+            recurs = state != self._last and state in self._states
+        self._states.add(state)
+        self._last = state
+        return {OWN_DRAWS: self._if_repeated if recurs else "assumed"}
+
+    def of_ranks(self, seeds: list[int]) -> Standings:
+        return {} if len(set(seeds)) == len(seeds) else {OWN_DRAWS: self._if_repeated}

@@ -1,0 +1,81 @@
+import io
+
+import pytest
+import torch
+from support import ROOT, standings
+from torch import nn
+from torch.utils.data import DataLoader, Subset
+from toy import epoch, information, network, private, rows, step_cost, weights
+
+from shiftcert.opacus import _assumptions as about
+from shiftcert.torch import ObservedRun
+
+pytestmark = pytest.mark.filterwarnings("error:shiftcert")
+
+
+@pytest.mark.parametrize("poisson", [True, False])
+def test_a_resumed_run_goes_on_as_if_unbroken(poisson):
+    options = {"momentum": 0.9, "poisson_sampling": poisson}
+    unbroken = epoch(private(**options))
+    unbroken.run.certify_holdout(torch.zeros(9, dtype=torch.bool), delta=0.04)
+    file, own = io.BytesIO(), io.BytesIO()
+    unbroken.engine.save_checkpoint(path=file, module=unbroken.model, optimizer=unbroken.optimizer)
+    torch.save(unbroken.run.state_dict(), own)
+    state = torch.load(io.BytesIO(own.getvalue()), weights_only=True)
+
+    resumed = private(**options, stated={"seed": 2})
+    with pytest.raises(ValueError, match="load the model first"):
+        resumed.run.load_state_dict(state)
+    file.seek(0)
+    resumed.engine.load_checkpoint(path=file, module=resumed.model, optimizer=resumed.optimizer)
+    with pytest.raises(ValueError, match="rows is 7"):
+        resumed.run.load_state_dict(state | {"rows": 7})
+    with pytest.raises(ValueError, match="damaged"):
+        resumed.run.load_state_dict(state | {"accountant": {}})
+    resumed.run.load_state_dict(state)
+    assert torch.equal(weights(epoch(resumed)), weights(epoch(unbroken)))
+    assert resumed.run.certify() == unbroken.run.certify()
+    assert resumed.run.ledger.remaining == pytest.approx(0.01)
+    with pytest.raises(ValueError, match="has begun"):
+        resumed.run.load_state_dict(state)
+
+
+def resume(fresh, earlier):
+    fresh.module.load_state_dict(earlier.module.state_dict())
+    fresh.run.load_state_dict(earlier.run.state_dict())
+    return fresh
+
+
+def test_a_run_does_not_resume_on_another_split():
+    first, second = (
+        private(loader=DataLoader(Subset(rows(), range(k, 200, 2)), 20)) for k in (0, 1)
+    )
+    with pytest.raises(ValueError, match="data_split"):
+        resume(second, epoch(first))
+
+
+def test_a_restart_must_not_deal_the_same_dropout_masks():
+    first = epoch(private(network(nn.Dropout())))
+    reseeded = resume(private(network(nn.Dropout())), first)
+    torch.manual_seed(1)
+    assert epoch(reseeded).run.certify().grade == "certified"
+    with pytest.warns(RuntimeWarning, match="only an estimate"):
+        repeated = epoch(resume(private(network(nn.Dropout())), first))
+    assert standings(repeated.run.certify())[about.OWN_DRAWS] == "refuted"
+
+
+# Both runs took ten steps on the toy problem, and then spent 0.02 on a hold-out.
+def test_the_runs_of_the_first_release_resume():
+    stored = torch.load(ROOT / "tests/data/python_runs_1.pt", weights_only=True)
+    toy = private()
+    toy.module.load_state_dict(stored["opacus"]["model"])
+    toy.run.load_state_dict(stored["opacus"]["run"])
+    gap = epoch(toy).run.certify()
+    assert information(gap) == pytest.approx([200, 20 * step_cost(0.1, 2)])
+    assert (gap.grade, toy.run.steps, toy.run.ledger.spent) == ("certified", 20, 0.02)
+
+    model = network()
+    run = ObservedRun(model, torch.optim.SGD(model.parameters(), lr=0.1), loss_range=(0, 1))
+    model.load_state_dict(stored["observed"]["model"])
+    run.load_state_dict(stored["observed"]["run"])
+    assert (run.steps, run.ledger.spent) == (10, 0.02)
