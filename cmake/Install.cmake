@@ -21,7 +21,7 @@ foreach(name ${shiftcert_libraries})
 endforeach()
 
 write_basic_package_version_file(${PROJECT_BINARY_DIR}/shiftcert-config-version.cmake
-                                 COMPATIBILITY SameMinorVersion)
+                                 COMPATIBILITY AnyNewerVersion)
 install(FILES cmake/shiftcert-config.cmake ${PROJECT_BINARY_DIR}/shiftcert-config-version.cmake
               cmake/Components.cmake cmake/LibTorch.cmake cmake/StringAbi.cmake
         DESTINATION ${package_folder} COMPONENT core)
