@@ -12,7 +12,13 @@ from benchmarks.results import program, write_figures
 from benchmarks.validity import tables
 from benchmarks.validity.tables import Verdict
 
-PROGRAMS = ("validity_plain", "validity_networks", "validity_logs", "bench_validity")
+PROGRAMS = (
+    "validity_plain",
+    "validity_networks",
+    "validity_logs",
+    "validity_opacus",
+    "bench_validity",
+)
 
 
 def json_lines(name: str, *arguments: str) -> list[dict[str, Any]]:

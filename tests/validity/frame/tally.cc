@@ -42,11 +42,15 @@ void Tally::Upper(const Certificate& certificate, double truth) {
 
 void Tally::Expected(const Certificate& certificate, double gap, double least_gap) {
   if (!Admit(certificate)) return;
+  Expected(certificate.bound(), gap, least_gap, certificate.claim().trivial_bound());
+}
+
+void Tally::Expected(double bound, double gap, double least_gap, double trivial) {
   totals_.in_expectation = true;
   ++open_.claims;
-  if (certificate.vacuous()) return;
+  if (bound >= trivial) return;
   ++open_.informative;
-  const double bound = certificate.bound();
+
   open_.slack += bound - gap;
   total_gap_ += gap;
   total_bound_ += bound;

@@ -68,6 +68,7 @@ class Tally {
   void Upper(const Certificate& certificate, double truth);
   // For a bound on the mean of `gap`, which is never below `least_gap`.
   void Expected(const Certificate& certificate, double gap, double least_gap = -1);
+  void Expected(double bound, double gap, double least_gap, double trivial = 1);
   void Upper(const Limit& limit) { Record(limit, 1); }
   void Lower(const Limit& limit) { Record(limit, -1); }
   // In a scenario where every alarm is a false one.

@@ -1,0 +1,10 @@
+if(NOT TARGET _native)
+  message(STATUS "Left out, for want of the Python environment: tests/validity/opacus")
+  return()
+endif()
+shiftcert_add_program(validity_opacus SOURCES main.cc LIBS validity_frame_parts)
+target_compile_definitions(validity_opacus PRIVATE SHIFTCERT_PYTHON="${SHIFTCERT_PYTHON}"
+                           SHIFTCERT_PYTHON_PATH="${PROJECT_BINARY_DIR}/python")
+add_dependencies(validity_opacus _native)
+add_test(NAME validity.opacus COMMAND validity_opacus --quick)
+set_tests_properties(validity.opacus PROPERTIES LABELS validity TIMEOUT 600)
