@@ -78,30 +78,46 @@ const Row& HeaderOf(const std::vector<Row>& rows, std::span<const std::string> k
   });
 }
 
+bool IsNumber(std::string cell) {
+  std::ranges::replace(cell, ',', '.');
+  double value = 0;
+  return absl::SimpleAtod(cell, &value);
+}
+
 // Numbers other than the 0, 1, 2, ... that pandas gives unnamed columns.
 bool HoldsData(const std::vector<std::string>& cells) {
   bool counts_up = true;
   int position = 0;
-  for (std::string cell : cells) {
+  for (const std::string& cell : cells) {
     if (cell.empty()) continue;
-    std::ranges::replace(cell, ',', '.');
-    double value = 0;
-    if (!absl::SimpleAtod(cell, &value)) return false;
+    if (!IsNumber(cell)) return false;
     counts_up = counts_up && cell == absl::StrCat(position++);
   }
   return !counts_up;
 }
 
-// The number of a row above `header` that is no title, or 0: it is all numbers, or fits under an
-// earlier header. So it is when two files were joined.
-int64_t DataAbove(const Row& header, const std::vector<Row>& rows,
-                  std::span<const std::string> keys) {
-  const Row* earlier_header = nullptr;
-  for (const Row& row : rows) {
-    if (&row == &header) break;
-    if (row.filled > 1 && HoldsData(row.cells)) return row.number;
-    if (earlier_header != nullptr && row.filled == earlier_header->filled) return row.number;
-    earlier_header = NamesIn(row, keys) > 0 && row.filled > 1 ? &row : nullptr;
+// Whether `row` is as wide as `header`, mostly filled, and has a number under an expected name.
+bool FitsUnder(const Row& header, const Row& row, std::span<const std::string> keys) {
+  if (row.cells.size() != header.cells.size() || 2 * row.filled <= header.filled) return false;
+  for (size_t i = 0; i < row.cells.size(); ++i) {
+    if (std::ranges::count(keys, ColumnKey(header.cells[i])) > 0 && IsNumber(row.cells[i]))
+      return true;
+  }
+  return false;
+}
+
+// The number of the first row above `header` that is no title, or 0. Sorting a file leaves such
+// rows, and so does joining two.
+int64_t DataAbove(const Row& header, std::span<const Row> rows, std::span<const std::string> keys) {
+  constexpr int kLongestTitle = 10;
+  const Row* earlier_header = &header;
+  int full_rows = 0;
+  for (const Row& row : rows.first(&header - rows.data())) {
+    full_rows += row.filled > 1 && row.filled >= earlier_header->filled;
+    if (full_rows > kLongestTitle || FitsUnder(header, row, keys) ||
+        FitsUnder(*earlier_header, row, keys))
+      return row.number;
+    if (NamesIn(row, keys) > 1) earlier_header = &row;
   }
   return 0;
 }

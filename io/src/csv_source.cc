@@ -22,6 +22,9 @@ using arrow::csv::BlockParser;
 
 constexpr size_t kBatchBytes = 128 << 10;  // Small enough that a batch stays in the cache.
 constexpr size_t kMaxBatchCells = 1 << 20;
+constexpr char kStrayQuote[] =
+    "a stray quote seems to join the rows below it into one value; put that cell in quotes and "
+    "double those inside it or, if it is meant so, use JSON Lines";
 
 // Arrow's CSV parser aborts the process when a pool reports that it is out of memory.
 class ThrowingPool final : public arrow::ProxyMemoryPool {
@@ -126,9 +129,7 @@ class CsvSource final : public RowSource {
       if (!fault_.ok()) return fault_;
       SHIFTCERT_RETURN_IF_ERROR(FromArrow(bytes_->name(), parsed));
       if (const auto stray = FindStrayQuote(text.substr(0, used), separator_, columns_.size())) {
-        return Fault(next_row_ + *stray,
-                     "a stray quote joins the lines below it into one value; put that cell in "
-                     "quotes, and double those inside it");
+        return Fault(next_row_ + *stray, kStrayQuote);
       }
       bytes_->Consume(used);
       if (used > 0) return parser;
@@ -180,6 +181,11 @@ RowSourceOr OpenCsv(std::unique_ptr<ByteStream> bytes, const TableOptions& optio
   bytes->EndLastLine();
   SHIFTCERT_ASSIGN_OR_RETURN(
       CsvLayout layout, FindCsvLayout(bytes->pending(), bytes->name(), options.expected_columns));
+  const std::string_view top = bytes->pending().substr(0, layout.header_end);
+  if (const auto stray = FindStrayQuote(top, layout.separator, layout.columns.size())) {
+    return absl::InvalidArgumentError(
+        absl::StrCat(bytes->name(), ", row ", *stray + 1, ": ", kStrayQuote));
+  }
   return std::make_unique<CsvSource>(std::move(bytes), std::move(layout), options.row_offset);
 }
 

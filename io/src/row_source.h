@@ -5,6 +5,7 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -41,6 +42,8 @@ class RowSource {
   virtual absl::StatusOr<bool> Next(Cells& cells) = 0;
 
   std::shared_ptr<DecimalMarks> marks;
+  // The keys of the columns that a caller was told are absent. They must not turn up later.
+  std::set<std::string> denied;
 
  protected:
   std::vector<std::string> columns_;

@@ -13,12 +13,13 @@ constexpr std::string_view kLineEnds = "\r\n";
 bool ReadsAsRows(std::string_view row, char separator, size_t columns) {
   constexpr int kFewestLines = 4;
   int lines = 0;
+  int whole = 0;
   for (const std::string_view line :
-       absl::StrSplit(row, absl::ByAnyChar(kLineEnds), absl::SkipEmpty())) {
-    if (static_cast<size_t>(std::ranges::count(line, separator)) + 1 != columns) return false;
+       absl::StrSplit(row, absl::ByAnyChar(kLineEnds), absl::SkipWhitespace())) {
     ++lines;
+    whole += static_cast<size_t>(std::ranges::count(line, separator)) + 1 == columns;
   }
-  return lines >= kFewestLines;
+  return whole >= kFewestLines && 2 * whole > lines;
 }
 
 size_t ClosingQuote(std::string_view text, size_t opening) {

@@ -52,14 +52,14 @@ std::vector<std::string> TimeFormats() {
 // `format` remembers what fitted last.
 std::optional<double> ParseTime(std::string_view text, size_t& format) {
   if (double number = 0; ParseNumber(text, number) && text.size() != 8) {
-    // Seconds, or a finer unit, from 1973 on. Smaller numbers are likely a spreadsheet's days.
+    // Seconds from 1973 on, or a finer unit from 2001. Less is likely a spreadsheet's days.
     if (number < 1e8 || number >= 1e20) return std::nullopt;
-    const bool like_minutes = number >= 1.9e11 && number < 2.1e11;
+    const bool finer = number >= 1e11;
     while (number >= 1e11) number /= 1000;
     // 202402010830 would pass for 1976, 2024020108 for 2034, and 20240201083000 for 2611.
     constexpr double kYear = 365 * 86'400;
-    const bool like_a_date =
-        like_minutes || (number >= 1.9e9 && number > std::time(nullptr) + kYear);
+    const bool like_a_date = text.starts_with('0') || (finer && number < 1e9) ||
+                             (number >= 1.9e9 && number > std::time(nullptr) + kYear);
     return like_a_date ? std::nullopt : std::optional(number);
   }
   static const auto& formats = *new std::vector<std::string>(TimeFormats());

@@ -109,7 +109,9 @@ absl::StatusOr<TableReader> TableReader::FromBytes(std::string name, std::string
 const std::vector<std::string>& TableReader::columns() const { return source_->columns(); }
 
 bool TableReader::Has(std::string_view column) const {
-  return internal::FindColumn(columns(), column, name_).value_or(0) >= 0;
+  if (internal::FindColumn(columns(), column, name_).value_or(0) >= 0) return true;
+  source_->denied.insert(internal::ColumnKey(column));
+  return false;
 }
 
 absl::Status TableReader::Require(std::string_view column, std::string_view advice) const {

@@ -210,14 +210,21 @@ TEST(TableReader, LosesNoRowsBetweenStrayQuotes) {
   const std::string start =
       "id,model_score,note\r\na,1,\"fine, \"\"really\"\"\nso\"\r\nb,2,\"never again\r\n";
   EXPECT_THAT(Read(start + "c,3,a 12\" pizza\r\n"), Mentions("row 3", "stray quote"));
-  EXPECT_THAT(Read(start + "c,3,\r\nd,4,\r\ne,5,size 12\"\r\n"), Mentions("row 3", "stray quote"));
+  EXPECT_THAT(Read(start + "c,3,\r\n \r\nd,4,\r\ne,5,size 12\"\r\n"),
+              Mentions("row 3", "stray quote"));
+  EXPECT_THAT(Read("id,model_score,\"note\na,1,\"hello\" there\n"),
+              Mentions("row 1", "stray quote"));
   EXPECT_EQ(Read(start + "he said, at last, twice\"\r\nc,3,a 12\" pizza\r\n"), "a=1 b=2 c=3 ");
 }
 
 TEST(TableReader, TakesNoDataForATitle) {
+  const TableOptions names{.expected_columns = {"id", "label", "model_score"}};
+  EXPECT_EQ(Read(TableReader::FromBytes(
+                "log", "Model,v3\nId,run-7\nOwner,ml\nid,model_score\na,1\n", names)),
+            "a=1 ");
   EXPECT_THAT(Read("1,0.5\n2,0.25\nid,model_score\na,1\n"), Mentions("row 1", "above the header"));
-  const auto joined = TableReader::FromBytes("log", "id,note\na,b\nid,note,model_score\nc,d,1\n",
-                                             {.expected_columns = {"id", "model_score"}});
+  const auto joined = TableReader::FromBytes(
+      "log", ",id,label\n0,a,1\nid,note,label,model_score\nc,d,1,1\n", names);
   EXPECT_THAT(ErrorOf(joined), Mentions("row 2", "above the header, which is in row 3"));
 }
 
@@ -231,12 +238,39 @@ TEST(TableReader, AColumnKeepsItsDecimalMarkFromBatchToBatch) {
 }
 
 TEST(TableReader, TakesNoCompactDateForSecondsSince1970) {
-  for (const char* date : {"2099020105", "202402010500.0", "20240201050000", "20240201050000123"}) {
+  for (const char* date : {"2099020105", "202402010500.0", "20240201050000", "20240201050000123",
+                           "240201083000", "01022024083000"}) {
     TableReader table = Must(TableReader::FromBytes("log", absl::StrCat("time\n", date, "\n")));
     EXPECT_THAT(ErrorOf(Must(table.Next(std::vector<std::string>{"time"}))->Times(0)),
                 Mentions("one way only"))
         << date;
   }
+}
+
+// 24,576 rows in groups of 8,192, with one bit flipped in the type of a page of the last group.
+TEST(TableReader, NoticesAParquetColumnThatEndsEarly) {
+  const std::string path = test::SourcePath("tests/data/short_column.parquet");
+  TableReader reader = Must(TableReader::Open(path));
+  const std::vector<std::string> columns = reader.columns();
+  auto batch = reader.Next(columns);
+  while (batch.ok() && *batch) batch = reader.Next(columns);
+  EXPECT_THAT(ErrorOf(batch), Mentions("damaged", "24576 rows"));
+}
+
+TEST(TableReader, OverlooksNoKeyOfJsonLines) {
+  const std::string start = "{\"id\":1,\"note\":1}\n{\"id\":2,\"note\":\"x\"}\n";
+  const std::string late = "{\"id\":3,\"Model Score\":1}\n";
+  EXPECT_TRUE(Must(TableReader::FromBytes("log", start + late)).Has("model_score"));
+  EXPECT_THAT(Read(late + "{\"id\":4,\"model_score\":1}\n"), Mentions("two ways"));
+
+  std::string rows;
+  for (int row = 0; row < 20'000; ++row)
+    absl::StrAppend(&rows, "{\"id\":1,\"tags\":{\"", row, "\":1}}\n");
+  TableReader reader = Must(TableReader::FromBytes("log", rows + late));
+  EXPECT_FALSE(reader.Has("model_score"));
+  // With a column for each of a full block's tags, Arrow would need most of a gigabyte.
+  EXPECT_LE(Must(reader.Next(std::vector<std::string>{"id", "model_score"}))->rows(), 1024);
+  EXPECT_THAT(Read(std::move(reader)), Mentions("'Model Score'", "too late"));
 }
 
 }  // namespace

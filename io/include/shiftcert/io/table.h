@@ -67,7 +67,8 @@ class TableReader {
   const std::string& name() const { return name_; }
   // For JSON Lines, the keys of the first megabyte.
   const std::vector<std::string>& columns() const;
-  // Names match whatever their case, and a space or hyphen matches an underscore.
+  // Names match whatever their case, and a space or hyphen matches an underscore. If a key of JSON
+  // Lines turns up after this has denied it, Next fails.
   bool Has(std::string_view column) const;
   // Fails with the list of columns, and with `advice` if there is any.
   absl::Status Require(std::string_view column, std::string_view advice = "") const;

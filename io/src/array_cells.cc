@@ -1,0 +1,77 @@
+#include "array_cells.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/escaping.h>
+#include <absl/strings/match.h>
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_cat.h>
+#include <arrow/array.h>
+#include <arrow/compute/cast.h>
+#include <arrow/extension_type.h>
+
+#include <cmath>
+#include <deque>
+#include <optional>
+#include <utility>
+
+#include "arrow_status.h"
+#include "shiftcert/core/internal/status_macros.h"
+
+namespace shiftcert::internal {
+namespace {
+
+// Arrow writes 12345678901.0 with an exponent, and a data frame stores ids so if one is missing.
+// From 2^53 on the exponent stays: the digits are no longer the id's, and could be another's.
+std::optional<std::string> WholeNumber(std::string_view text) {
+  double value = 0;
+  if (!absl::StrContains(text, "e+") || !absl::SimpleAtod(text, &value)) return std::nullopt;
+  if (!(std::abs(value) < 0x1p53) || value != std::floor(value)) return std::nullopt;
+  return absl::StrCat(static_cast<int64_t>(value));
+}
+
+std::string Uuid(std::string_view bytes) {
+  std::string text = absl::BytesToHexString(bytes);
+  for (const size_t at : {8, 13, 18, 23}) text.insert(at, "-");
+  return text;
+}
+
+}  // namespace
+
+absl::Status AddColumn(ArrayPtr array, Cells& cells) {
+  const std::string& name = cells.names[cells.columns.size()];
+  std::vector<std::string_view>& text = cells.columns.emplace_back(cells.row_numbers.size());
+  if (!array) return absl::OkStatus();
+  const auto respelled = std::make_shared<std::deque<std::string>>();
+  cells.owners.push_back(respelled);
+  if (array->type_id() == arrow::Type::EXTENSION) {
+    array = static_cast<const arrow::ExtensionArray&>(*array).storage();
+  }
+  if (array->type_id() == arrow::Type::FIXED_SIZE_BINARY && array->type()->byte_width() == 16) {
+    const auto& ids = static_cast<const arrow::FixedSizeBinaryArray&>(*array);
+    for (int64_t row = 0; row < ids.length(); ++row) {
+      if (ids.IsValid(row)) text[row] = respelled->emplace_back(Uuid(ids.GetView(row)));
+    }
+    return absl::OkStatus();
+  }
+  if (array->type_id() == arrow::Type::TIMESTAMP) {
+    // The values are UTC whatever the zone, and printing a zone would need its database.
+    const auto unit = static_cast<const arrow::TimestampType&>(*array->type()).unit();
+    SHIFTCERT_ASSIGN_OR_RETURN(array, FromArrow(cells.file, array->View(arrow::timestamp(unit))));
+  }
+  const arrow::Result<ArrayPtr> cast = arrow::compute::Cast(*array, arrow::utf8());
+  if (!cast.ok() || arrow::is_nested(array->type_id())) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        cells.file, ", column ", Quoted(name), ": must hold one number or text per row; got ",
+        arrow::is_nested(array->type_id()) ? "lists or objects" : cast.status().message()));
+  }
+  const auto& strings = static_cast<const arrow::StringArray&>(**cast);
+  for (int64_t row = 0; row < strings.length(); ++row) {
+    if (strings.IsValid(row)) text[row] = absl::StripAsciiWhitespace(strings.GetView(row));
+    if (array->type_id() != arrow::Type::DOUBLE) continue;
+    if (auto whole = WholeNumber(text[row])) text[row] = respelled->emplace_back(*std::move(whole));
+  }
+  cells.owners.push_back(*cast);
+  return absl::OkStatus();
+}
+
+}  // namespace shiftcert::internal

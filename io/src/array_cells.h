@@ -1,0 +1,18 @@
+#pragma once
+
+#include <absl/status/status.h>
+#include <arrow/type_fwd.h>
+
+#include <memory>
+
+#include "row_source.h"
+
+namespace shiftcert::internal {
+
+using ArrayPtr = std::shared_ptr<arrow::Array>;
+
+// Adds an array's values, as text, as the next column of `cells`. A null `array` stands for a
+// column that the table lacks.
+absl::Status AddColumn(ArrayPtr array, Cells& cells);
+
+}  // namespace shiftcert::internal
