@@ -31,7 +31,8 @@ class Model:
 
     spellings: Spellings = field(default_factory=dict)
     scored: set[float] = field(default_factory=set)  # The classes that the reference scores.
-    overrules_scores: bool = False  # As a threshold other than a half does.
+    # Its predictions do not follow from its scores, as with a threshold other than a half.
+    overrules_scores: bool = False
 
 
 def _name(value: object) -> str:
@@ -170,9 +171,9 @@ class _Reader:
         return [0.0, 1.0] if "score" in self._found else sorted(self._class_scores)
 
     def overrules_scores(self) -> bool:
-        """Whether some prediction is not the class with the highest score."""
+        """Whether some prediction is not known to be the class with the highest score."""
         if "prediction" not in self._found or not self.scored():
-            return False
+            return "prediction" in self._found
         if "score" in self._found:
             return bool(np.any((self._found["score"] >= 0.5) != self._found["prediction"]))
         scores = np.broadcast_arrays(*(self._class_scores[k] for k in self.scored()))
@@ -185,7 +186,7 @@ class _Reader:
         if "prediction" in self._found:
             return
         if model.overrules_scores:
-            self.require("prediction", "as the reference's do not always have the highest score")
+            self.require("prediction", "as the reference's do not all follow from its scores")
         if not model.scored <= set(self.scored()):
             self.require("prediction", "or a score for each class that the reference scores")
 

@@ -55,6 +55,8 @@ class WindowReport(RiskReport):
     @property
     def _native(self) -> "_native.WindowReport":
         # No field, so that a report can become a row of a data frame.
+        if "_native" not in vars(self):
+            raise TypeError("only a report as its monitor gave it can be stored")
         return cast(_native.WindowReport, vars(self)["_native"])
 
     def to_json(self, *, data: Paths = (), model: Paths = ()) -> str:

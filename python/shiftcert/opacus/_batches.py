@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from opacus.utils.uniform_sampler import (
@@ -15,7 +15,6 @@ from shiftcert.opacus._assumptions import BATCHES, SAMPLER, Standings, weaken
 
 POISSON = (UniformWithReplacementSampler, DistributedUniformWithReplacementSampler)
 
-_MOST_IDLE_PASSES = 16
 _BLIND_SAMPLERS = (
     data.SequentialSampler,
     data.RandomSampler,
@@ -23,11 +22,20 @@ _BLIND_SAMPLERS = (
 )
 
 
+class Draw(NamedTuple):
+    number: int
+    rows: list[int]
+
+
 class Batches:
     """The subclasses also derive from what they replace, as Opacus looks at a sampler's type."""
 
     def __init__(self, original: Any) -> None:  # noqa: ANN401
         self.original = original
+        self._overlap: Standings = {}
+        self.next_number = 0
+        # The batches that the newest pass over the loader drew, and that no step has taken yet.
+        self._waiting: deque[Draw] = deque()
 
     def __getattr__(self, name: str) -> Any:  # noqa: ANN401
         if name == "original":
@@ -37,6 +45,24 @@ class Batches:
     def __len__(self) -> int:
         return len(self.original)
 
+    def _draw(self) -> Iterator[list[int]]:
+        raise NotImplementedError
+
+    def _holds_batches(self) -> bool:
+        return bool(self._waiting)
+
+    def __iter__(self) -> Iterator[list[int]]:
+        waiting: deque[Draw] = deque()
+        for rows in self._draw():
+            if waiting is not self._waiting and (waiting or self._holds_batches()):
+                # Two passes hold batches, so a step could take either. If this one comes back with
+                # its last batch untaken, that step was charged to the other.
+                weaken(self._overlap, {BATCHES: "refuted" if waiting else "declared"})
+            waiting.append(Draw(self.next_number, rows))
+            self.next_number += 1
+            self._waiting = waiting
+            yield list(rows)
+
 
 class PoissonBatches(Batches, UniformWithReplacementSampler):  # type: ignore[misc]
     """Draws the batches itself.
@@ -44,77 +70,50 @@ class PoissonBatches(Batches, UniformWithReplacementSampler):  # type: ignore[mi
     Opacus's samplers share a generator with everything else, round the rate to 24 bits and, on
     several ranks, leave out empty batches. Here each batch has a stream of its own, and each row
     belongs to one rank, so the ranks' batches together are those of one process.
-
-    Every pass over the loader starts at the first batch that no step has taken, so looking at a
-    batch cannot keep it out of training.
     """
 
     def __init__(self, original: Any, rows: int, seed: int, rank: int, ranks: int) -> None:  # noqa: ANN401
         super().__init__(original)
         self.rate = float(original.sample_rate)
-        self._seed = seed
-        self.next_number = 0
+        self.seed = seed
         self._rows = rows
         self._rank = rank
         self._ranks = ranks
-        self._sizes: dict[int, int] = {}  # Of the batches that were drawn and not yet taken.
-        self._idle_passes = 0
 
-    def resume(self, seed: int, next_number: int) -> None:
-        self._seed, self.next_number, self._sizes = seed, next_number, {}
+    def _draw(self) -> Iterator[list[int]]:
+        for _ in range(len(self)):
+            stream = np.random.SeedSequence(self.seed, spawn_key=(0, self.next_number))
+            random = np.random.default_rng(stream)
+            size = random.binomial(self._rows, self.rate)
+            batch = np.sort(random.choice(self._rows, size, replace=False))
+            yield batch[batch % self._ranks == self._rank].tolist()
 
-    def _batch(self, number: int) -> list[int]:
-        random = np.random.default_rng(np.random.SeedSequence(self._seed, spawn_key=(0, number)))
-        size = random.binomial(self._rows, self.rate)
-        batch = np.sort(random.choice(self._rows, size, replace=False))
-        return list(batch[batch % self._ranks == self._rank].tolist())
+    def _holds_batches(self) -> bool:
+        # A whole pass without a step is an evaluation. Part of one may have been passed over for
+        # what it held.
+        return bool(self._waiting) and not len(self._waiting) == len(self) > 1
 
-    def __iter__(self) -> Iterator[list[int]]:
-        self._idle_passes += 1
-        if self._idle_passes > _MOST_IDLE_PASSES:  # Or a loop that waits for another would hang.
-            self._sizes.pop(self.next_number, None)
-            self.next_number += 1
-        for number in range(self.next_number, self.next_number + len(self)):
-            batch = self._batch(number)
-            if number >= self.next_number:
-                self._sizes[number] = len(batch)
-            yield batch
-
-    def take(self, rows: int, findings: Standings) -> list[int]:
-        if self._idle_passes > _MOST_IDLE_PASSES:
-            weaken(findings, {BATCHES: "declared"})
-        if self._sizes.pop(self.next_number, None) != rows:
-            findings[BATCHES] = "refuted"
-        self._idle_passes = 0
-        self.next_number += 1
-        return []  # The charge does not depend on them.
+    def take(self, rows: int, findings: Standings) -> Draw:
+        weaken(findings, self._overlap)
+        if self._waiting and len(self._waiting[0].rows) == rows:
+            return self._waiting.popleft()
+        findings[BATCHES] = "refuted"
+        self._waiting.clear()
+        return Draw(self.next_number, [])
 
 
 class GivenBatches(Batches, data.BatchSampler):
     """Passes on the loader's own batches."""
 
-    def __init__(self, original: Any) -> None:  # noqa: ANN401
-        super().__init__(original)
-        self._overlap: Standings = {}
-        # The batches that the newest pass over the loader drew, and that no step has taken yet.
-        self._waiting: deque[list[int]] = deque()
-
-    def __iter__(self) -> Iterator[list[int]]:
-        waiting: deque[list[int]] = deque()
+    def _draw(self) -> Iterator[list[int]]:
         for batch in self.original:
-            if waiting is not self._waiting and (waiting or self._waiting):
-                # Two passes hold batches, so a step could take either. If this one comes back with
-                # its last batch untaken, that step was charged to the other.
-                weaken(self._overlap, {BATCHES: "refuted" if waiting else "declared"})
-            waiting.append([int(row) for row in batch])
-            self._waiting = waiting
-            yield list(waiting[-1])
+            yield [int(row) for row in batch]
 
-    def take(self, rows: int, findings: Standings) -> list[int]:
+    def take(self, rows: int, findings: Standings) -> Draw:
         """A step may accumulate several batches."""
         taken: list[int] = []
         while self._waiting and len(taken) < rows:
-            taken += self._waiting.popleft()
+            taken += self._waiting.popleft().rows
         if len(taken) != rows:
             findings[BATCHES] = "refuted"
         elif self._waiting:
@@ -125,4 +124,4 @@ class GivenBatches(Batches, data.BatchSampler):
             type(self.original.sampler) not in _BLIND_SAMPLERS
         ):
             findings[SAMPLER] = "declared"
-        return taken
+        return Draw(0, taken)

@@ -26,7 +26,8 @@ class GlobalDraws:
         self._states: set[str] = set()
         self._last: str | None = None
         self._start: str | None = None
-        self.earlier_starts: list[str] = []  # Of the processes that this one resumes.
+        self._earlier_seeds: list[str] = []  # Of the processes that this one resumes.
+        self._continues = False  # The generator goes on from its state at the checkpoint.
         self._hook = model.register_forward_pre_hook(self._note_start)
 
     def _note_start(self, *_: object) -> None:
@@ -34,13 +35,17 @@ class GlobalDraws:
             self._start = _state()
             self._hook.remove()
 
-    def starts(self) -> list[str]:
-        return self.earlier_starts + ([] if self._start is None else [self._start])
+    def save(self) -> tuple[list[str], str]:
+        return sorted({*self._earlier_seeds, f"{torch.initial_seed():x}"}), _state()
+
+    def resume(self, seeds: list[str], state: str) -> None:
+        self._earlier_seeds, self._continues = list(seeds), state == _state()
 
     def of_step(self) -> Standings:
         state = _state()
         if self._last is None:
-            recurs = state != self._start and self._start in self.earlier_starts
+            starts_over = f"{torch.initial_seed():x}" in self._earlier_seeds and not self._continues
+            recurs = starts_over and self._start not in (None, state)
         else:
             recurs = state != self._last and state in self._states
         self._states.add(state)

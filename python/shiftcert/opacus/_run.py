@@ -20,7 +20,7 @@ from shiftcert._run import TrainingRun, fingerprint, gather
 from shiftcert.opacus import _assumptions as about
 from shiftcert.opacus import _conditions, _mixing
 from shiftcert.opacus._assumptions import Schedule, Standings
-from shiftcert.opacus._batches import POISSON, GivenBatches, PoissonBatches
+from shiftcert.opacus._batches import POISSON, Draw, GivenBatches, PoissonBatches
 from shiftcert.opacus._clipping import Clipping
 from shiftcert.opacus._conditions import Opacus
 from shiftcert.opacus._draws import GlobalDraws
@@ -33,7 +33,7 @@ _PROBE_PERIOD = 16
 class _Share(NamedTuple):
     """One rank's part in a step."""
 
-    rows: list[int]
+    draw: Draw
     clip_norm: float
     noise_multiplier: float
     noise_unit: float
@@ -98,6 +98,7 @@ class OpacusRun(TrainingRun):
             self._standings |= {about.SAME_WEIGHTS: "checked", about.SAME_ROWS: "assumed"}
         self._weights = fingerprint(self._model)
         self._noised = False
+        self._next_draw = 0
         self._noise = torch.Generator(optimizer.params[0].device)
         self._seed_noise(0)
         self._testable = _mixing.is_testable(model)
@@ -170,7 +171,7 @@ class OpacusRun(TrainingRun):
         optimizer = self._private
         clipped = self._clipping.take()
         findings = clipped.findings
-        rows = self._batches.take(clipped.rows, findings)
+        draw = self._batches.take(clipped.rows, findings)
         weights = fingerprint(self._model)
         if weights != self._weights:
             findings[about.UNDISTURBED] = "refuted"
@@ -188,7 +189,7 @@ class OpacusRun(TrainingRun):
             divisor = float(optimizer.expected_batch_size * optimizer.accumulated_iterations)
         noise = float(optimizer.noise_multiplier), float(optimizer.max_grad_norm)
         return _Share(
-            rows, clipped.clip_norm, *noise, divisor, weights, torch.initial_seed(), findings
+            draw, clipped.clip_norm, *noise, divisor, weights, torch.initial_seed(), findings
         )
 
     def _charge_and_add_noise(self) -> None:
@@ -216,9 +217,10 @@ class OpacusRun(TrainingRun):
         if not math.isfinite(noise):
             raise ValueError
         if isinstance(self._batches, PoissonBatches):
+            self._next_draw = max(self._next_draw, *(share.draw.number + 1 for share in shares))
             self._accountant.add_poisson_steps(self._batches.rate, noise, 1)
         else:
-            rows = np.array([row for share in shares for row in share.rows], dtype=np.int64)
+            rows = np.array([row for share in shares for row in share.draw.rows], dtype=np.int64)
             self._accountant.add_fixed_step(rows, noise)
 
     def _after_step(self, *_: object) -> None:
@@ -257,14 +259,13 @@ class OpacusRun(TrainingRun):
 
     def state_dict(self) -> dict[str, Any]:
         """For your checkpoint. It can replay the noise, so a certificate does not cover it."""
-        batches = self._batches
         return super().state_dict() | {
             "accountant": self._accountant.save(),
             "assumptions": {about.KEYS[text]: how for text, how in self._standings.items()},
             "accepted_weights": list(self._weights),
             "seed": f"{self._seed:x}",
-            "next_draw": batches.next_number if isinstance(batches, PoissonBatches) else 0,
-            "generator_starts": self._draws.starts(),
+            "next_draw": self._next_draw,
+            "generator": self._draws.save(),
             "noise": self._noise.get_state() if self._rank == 0 else None,
         }
 
@@ -276,7 +277,7 @@ class OpacusRun(TrainingRun):
             raise ValueError(f"the saved run rests on {sorted(unknown)}, unknown to this version")
         about.weaken(standings, {about.TEXTS[k]: how for k, how in state["assumptions"].items()})
         seed, next_draw = int(state["seed"], 16), int(state["next_draw"])
-        starts = [str(start) for start in state["generator_starts"]]
+        generator_seeds, generator_state = state["generator"]
         if state["noise"] is not None:
             self._noise.set_state(state["noise"].cpu())
         self._seed = seed
@@ -284,6 +285,7 @@ class OpacusRun(TrainingRun):
             self._seed_noise(state["steps"])
         self._accountant, self._standings = accountant, standings
         self._weights = list(state["accepted_weights"])
-        self._draws.earlier_starts = starts
+        self._draws.resume(generator_seeds, generator_state)
+        self._next_draw = self._batches.next_number = next_draw
         if isinstance(self._batches, PoissonBatches):
-            self._batches.resume(seed, next_draw)
+            self._batches.seed = seed

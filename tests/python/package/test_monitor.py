@@ -247,8 +247,9 @@ def test_a_log_without_predictions_must_stand_for_the_references_classifier():
     with pytest.raises(ValueError, match="a score for each class"):
         monitor.observe({"score_0": [0.1], "score_1": [0.2], "score2": [0.7], "label": [1]})
     monitor = sc.Monitor({"score": [0.4, 0.1], "prediction": [1, 0], "label": [1, 0]})
-    with pytest.raises(ValueError, match="not always have the highest score"):
-        monitor.observe({"score": [0.4], "label": [0]})
+    for unsure in (monitor, sc.Monitor({"prediction": [1, 0], "label": [1, 0]})):
+        with pytest.raises(ValueError, match="do not all follow from its scores"):
+            unsure.observe({"score": [0.4], "label": [0]})
 
 
 def test_rows_and_labels_that_all_go_unused_give_a_warning():

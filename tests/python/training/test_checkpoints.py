@@ -59,8 +59,18 @@ def test_a_restart_must_not_deal_the_same_dropout_masks():
     reseeded = resume(private(network(nn.Dropout())), first)
     torch.manual_seed(1)
     assert epoch(reseeded).run.certify().grade == "certified"
+    first = epoch(private(network(nn.Dropout())))
+    state, generator = first.run.state_dict(), torch.get_rng_state()
+    restored, repeated = (private(network(nn.Dropout())) for _ in range(2))
+    for toy in (restored, repeated):
+        toy.module.load_state_dict(first.module.state_dict())
+    repeated.run.load_state_dict(state)
     with pytest.warns(RuntimeWarning, match="only an estimate"):
-        repeated = epoch(resume(private(network(nn.Dropout())), first))
+        list(repeated.loader)  # Moves the generator on by a number.
+        epoch(repeated)
+    torch.set_rng_state(generator)
+    restored.run.load_state_dict(state)
+    assert epoch(restored).run.certify().grade == "certified"
     assert standings(repeated.run.certify())[about.OWN_DRAWS] == "refuted"
 
 

@@ -79,7 +79,7 @@ def test_the_memory_managers_passes_make_one_step(options):
 @pytest.mark.filterwarnings("ignore:.*multi-threaded")
 def test_workers_and_passes_that_do_not_train_change_nothing():
     toy = private(loader=DataLoader(rows(), 20, num_workers=1, multiprocessing_context="fork"))
-    next(iter(toy.loader))
+    list(toy.loader)
     assert epoch(toy).run.certify() == epoch(private()).run.certify()
 
 
@@ -254,6 +254,7 @@ def resumes_only_the_accountant(toy):
         (skips_a_batch, {}, about.BATCHES),
         (reuses_batches, {}, about.BATCHES),
         (reuses_batches, {"poisson_sampling": False}, about.BATCHES),
+        (peeks_between_a_draw_and_its_step, {}, about.BATCHES),
         (peeks_between_a_draw_and_its_step, {"poisson_sampling": False}, about.BATCHES),
         (reseeds_dropout, {"module": network(nn.Dropout())}, about.OWN_DRAWS),
         (uses_another_loader, {}, about.BATCHES),
@@ -275,14 +276,6 @@ def test_what_goes_wrong_warns_and_leaves_an_estimate(train, options, refuted):
         gap = toy.run.certify()
     assert (gap.grade, standings(gap)[refuted]) == ("estimate", "refuted")
     assert gap.inputs["row_information"].evidence == "estimated"
-
-
-def test_a_poisson_batch_that_was_looked_at_is_still_trained_on():
-    peeking, plain = private(), epoch(private())
-    list(peeking.loader)
-    peeks_between_a_draw_and_its_step(peeking)
-    assert torch.equal(weights(peeking), weights(plain))
-    assert peeking.run.certify().grade == "certified"
 
 
 def test_waiting_for_a_batch_that_is_not_empty_is_declared():
