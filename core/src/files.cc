@@ -50,6 +50,11 @@ absl::Status WriteFileAtomically(const std::filesystem::path& path, std::string_
     return absl::InvalidArgumentError(
         absl::StrCat("cannot replace ", path.string(), ": it is no regular file"));
   }
+  // Likewise in the place of a link, whose target would then go stale.
+  if (std::error_code dangling; std::filesystem::is_symlink(path, dangling)) {
+    const std::filesystem::path target = std::filesystem::canonical(path, dangling);
+    if (!dangling) return WriteFileAtomically(target, bytes, readers);
+  }
   static std::atomic<int64_t> writes = 0;
   const std::filesystem::path draft =
       absl::StrCat(path.string(), ".", ::getpid(), ".", ++writes, ".tmp");

@@ -67,6 +67,11 @@ void RunState::Refute(std::string condition) {
   board->Withdraw(claim);
 }
 
+bool RunState::Disturbed() const {
+  return guard.Disturbed() ||
+         !std::ranges::equal(AllTensors(module), attached_tensors_, &at::Tensor::is_same);
+}
+
 Basis RunState::BasisOf(std::string method, std::vector<Assumption> assumptions,
                         std::optional<Schedule> schedule) const {
   assumptions.push_back(
@@ -74,10 +79,9 @@ Basis RunState::BasisOf(std::string method, std::vector<Assumption> assumptions,
        "counted rows.",
        Standing::kAssumed});
   guard.InspectFrozen();
-  const bool replaced =
-      !std::ranges::equal(AllTensors(module), attached_tensors_, &at::Tensor::is_same);
+
   assumptions.push_back({"Nothing changed the weights behind the run's back.",
-                         replaced || guard.Disturbed() ? Standing::kRefuted : Standing::kChecked});
+                         Disturbed() ? Standing::kRefuted : Standing::kChecked});
   if (schedule) {
     assumptions.push_back(
         {"Learning rates, batches and the number of steps were fixed beforehand.",

@@ -43,7 +43,7 @@ class RunState {
   // Records for good that a condition of the run's proof has failed.
   void Refute(std::string condition);
   // Whether that has happened, or the weights were changed from outside. Waits for the device.
-  bool Spoilt() const { return !refuted_.empty() || guard.Disturbed(); }
+  bool Spoilt() const { return !refuted_.empty() || Disturbed(); }
   // Proved by `method`, unless an assumption is declared or refuted, or `schedule` reads the data.
   Basis BasisOf(std::string method, std::vector<Assumption> assumptions,
                 std::optional<Schedule> schedule = {}) const;
@@ -65,6 +65,7 @@ class RunState {
   const std::shared_ptr<Board> board;
 
  private:
+  bool Disturbed() const;
   void ExchangeLedger(SavedState& saved);
 
   std::string refuted_;

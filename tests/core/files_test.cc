@@ -33,6 +33,13 @@ TEST(Files, FailuresNameTheFileAndTheCause) {
               Mentions("long", "limit of 4 bytes"));
 }
 
+TEST(Files, AWriteGoesThroughALink) {
+  const ScratchFolder folder;
+  std::filesystem::create_symlink(folder.Write("state", "old"), folder.Path("link"));
+  Must(internal::WriteFileAtomically(folder.Path("link"), "new"));
+  EXPECT_EQ(Contents(folder.Path("state")), "new");
+}
+
 TEST(Files, APipeIsNotReplaced) {
   const ScratchFolder folder;
   ASSERT_EQ(::mkfifo(folder.Path("pipe").c_str(), 0600), 0);

@@ -59,14 +59,15 @@ TEST(LostRows, OfAPeriodThatTheirReplicaMissedCountInTheMerge) {
 }
 
 TEST(LostRows, OfNoKnownWindowCountInTheWindowsThatTheirReplicaLacks) {
-  for (const bool recovers : {false, true}) {
+  for (const std::string_view next_window : {"never", "opens later", "is open"}) {
     const ScratchFolder folder;
     Paths states;
     for (const bool broken : {false, false, true}) {
       auto monitor = Must(DeploymentMonitor::Create({}, {.windows = {.seconds = 10}}));
+      if (broken && next_window == "is open") Send(monitor, "", 1, 1, 10);
       for (int row = 0; row < 50 && broken; ++row) monitor.ObserveLost();
       if (!broken) Send(monitor, "", 25);
-      if (broken && recovers) Send(monitor, "", 1, 1, 100);
+      if (broken && next_window == "opens later") Send(monitor, "", 1, 1, 100);
       Must(monitor.Save(states.emplace_back(folder.Path(Id(states.size())))));
     }
     do {

@@ -73,6 +73,9 @@ TEST_F(Certify, DerivesNoPredictionFromFewerScoresThanTheReferenceHas) {
     EXPECT_THAT(Command("certify", log).err, Mentions("nor a score for class '2'"));
   }
   EXPECT_EQ(Command("certify", "score_0,score_1,prediction\n0.2,0.1,0\n").status, 0);
+  reference = folder.Write("unscored.csv", "prediction,label\n2,2\n");
+  EXPECT_THAT(Command("certify", "score_0,score_1\n0.2,0.1\n").err,
+              Mentions("no column 'prediction'"));
 }
 
 TEST_F(Certify, SaysWhyLabelsDidNotHelp) {
@@ -145,7 +148,8 @@ TEST_F(Certify, ScoresTheReferenceAndTheLogAsOneClassifier) {
     const std::string plain = absl::StrCat(scores, ",label\n", values, ",1\n");
     const std::string low_threshold = absl::StrCat(scores, ",label,prediction\n", values, ",1,1\n");
     EXPECT_EQ(error(low_threshold, low_threshold), "");
-    EXPECT_THAT(error(low_threshold, plain), Mentions("no column 'prediction'", "highest score"));
+    EXPECT_THAT(error(low_threshold, plain),
+                Mentions("no column 'prediction'", "follow from its scores"));
     EXPECT_THAT(error(plain, low_threshold), Mentions("row 2", "'prediction'", "highest score"));
   }
 }

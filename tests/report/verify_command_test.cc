@@ -83,10 +83,11 @@ TEST_F(Verify, AModelIsComparedWithTheCertificatesThatAreAboutOne) {
   EXPECT_THAT(Verified(first, gate).out, Mentions("FAILED", "no recorded model hash"));
 }
 
-TEST_F(Verify, TheLatestIsAllOfTheGreatestStepInAnyOrder) {
+TEST_F(Verify, TheLatestIsAllOfTheGreatestStepAndWhatFollowsIt) {
   const Words gate{"--limit", "0.2", "--latest"};
   const auto at = [](int step, int errors) { return ToJson(Holdout(errors, 100), {.step = step}); };
-  EXPECT_EQ(Verified(at(9, 10) + at(1, 40), gate).status, 0);
+  EXPECT_EQ(Verified(at(1, 40) + at(9, 10), gate).status, 0);
+  EXPECT_EQ(Verified(at(9, 10) + at(1, 40), gate).status, 1);
   EXPECT_EQ(Verified(at(9, 40) + at(1, 10), gate).status, 1);
   EXPECT_EQ(Verified(at(9, 40) + at(9, 10), gate).status, 1);
   const Certificate guess =

@@ -78,7 +78,7 @@ absl::StatusOr<LogFormat::Layout> LogFormat::Resolve(const TableReader& table,
                          (loss_ == DeploymentLoss::kGiven && layout.group != kAbsent);
   if (reference_overrules_scores_) {
     status.Update(table.Require(Or(names_.prediction, "prediction"),
-                                "The reference's are not always the class with the highest score"));
+                                "The reference's do not all follow from its scores"));
   }
   layout.prediction =
       add(derivable ? Use::kOptional : Use::kRequired, names_.prediction, "prediction");
@@ -98,6 +98,7 @@ absl::StatusOr<LogFormat::Layout> LogFormat::Resolve(const TableReader& table,
     reference_has_scores_ = layout.has_scores();
     reference_lacks_predictions_ = layout.prediction == kAbsent;
     reference_is_binary_ = layout.score != kAbsent;
+    reference_overrules_scores_ = layout.prediction != kAbsent && !layout.has_scores();
   }
   return status.ok() ? absl::StatusOr<Layout>(layout) : status;
 }

@@ -63,7 +63,7 @@ void OutputFlags::AddTo(CLI::App& command) {
 bool OutputFlags::AsJson() const { return json || (!table && ::isatty(STDOUT_FILENO) == 0); }
 
 std::string BoundText(double bound) {
-  return absl::StrFormat("%.4f", std::ceil(bound * 1e4 - 1e-9) / 1e4);
+  return absl::StrFormat("%.4f", std::ceil(bound * 1e4 - 1e-9) / 1e4 + 0.0);  // Never -0.
 }
 
 std::string Printable(std::string_view text) { return absl::Utf8SafeCHexEscape(text); }

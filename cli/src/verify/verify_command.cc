@@ -76,6 +76,7 @@ class Verifier {
     if (step > last_step_) {
       last_step_ = step;
       of_last_step_.clear();
+      after_a_step_back_.clear();
     }
     if (flags_.limit && (window != nullptr || certificates[0]->GuaranteesRisk())) {
       const std::string why = window != nullptr ? Objection(*window) : Objection(*certificates[0]);
@@ -86,6 +87,7 @@ class Verifier {
   Exit Finish() {
     for (const Ruling& ruling : of_last_step_) Enforce(ruling);
     if (last_without_step_) Enforce(*last_without_step_);
+    for (const Ruling& ruling : after_a_step_back_) Enforce(ruling);
     if (any_step_ruled_on_ && of_last_step_.empty()) {
       Fail("--latest",
            absl::StrCat("nothing guarantees the risk at the last step, ", last_step_.value_or(0)));
@@ -179,7 +181,7 @@ class Verifier {
       return;
     }
     any_step_ruled_on_ = true;
-    if (step == last_step_) of_last_step_.push_back(std::move(ruling));
+    (step == last_step_ ? of_last_step_ : after_a_step_back_).push_back(std::move(ruling));
   }
 
   std::string Summary() const {
@@ -200,6 +202,7 @@ class Verifier {
   std::vector<std::string> messages_;
   std::optional<int64_t> last_step_;
   std::vector<Ruling> of_last_step_;
+  std::vector<Ruling> after_a_step_back_;  // They may be those of a newer run.
   bool any_step_ruled_on_ = false;
   std::optional<Ruling> last_without_step_;
 };

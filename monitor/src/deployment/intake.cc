@@ -204,9 +204,7 @@ void Intake::Lose(const Prediction& row) {
 }
 
 void Intake::LoseUnplaced() {
-  for (auto& [order, window] : open_) {
-    for (int64_t& lost : window.lost) ++lost;
-  }
+  for (auto& [order, window] : open_) window.ChargeUnplaced(1);
   ++counters_.unplaced_rows;
 }
 

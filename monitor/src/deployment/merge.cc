@@ -44,9 +44,7 @@ struct Sequence {
   }
 
   // The lost rows that may belong to a window which this replica lacks, before its next.
-  int64_t Unplaced() const {
-    return windows.empty() ? unplaced_after : windows.front().unplaced_before;
-  }
+  int64_t Unplaced() const { return windows.empty() ? unplaced_after : windows.front().unplaced; }
 
   Window Take() {
     Window window = std::move(windows.front());

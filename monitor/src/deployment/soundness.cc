@@ -104,7 +104,7 @@ bool IsSound(const Window& window, const Setup& setup) {
     }
   }
   return AllWithin(window.lost, 0, kMostWindowRows) &&
-         Within(window.unplaced_before, 0, kMostWindowRows) && Ascends(window.least_ids) &&
+         Within(window.unplaced, 0, kMostWindowRows) && Ascends(window.least_ids) &&
          Within(window.order, -kMostTotal, kMostTotal);
 }
 

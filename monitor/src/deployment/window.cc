@@ -103,7 +103,7 @@ bool Window::SharesIdsWith(const Window& other) const {
 
 void Window::ChargeUnplaced(int64_t rows) {
   for (int64_t& count : lost) count += rows;
-  unplaced_before += rows;
+  unplaced += rows;
 }
 
 absl::Status Window::Merge(const AuditPlan& plan, const Window& other) {
@@ -128,7 +128,7 @@ absl::Status Window::Merge(const AuditPlan& plan, const Window& other) {
   for (const uint64_t hash : other.least_ids) NoteId(hash);
   ids_recur = ids_recur || other.ids_recur;
   repeats_slipped = repeats_slipped || other.repeats_slipped;
-  unplaced_before += other.unplaced_before;
+  unplaced += other.unplaced;
   shift_bounds.clear();
   return absl::OkStatus();
 }

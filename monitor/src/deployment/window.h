@@ -59,7 +59,7 @@ struct Window {
   // True only if so, and nearly always if a fair share of both windows' ids are the same.
   bool SharesIdsWith(const Window& other) const;
 
-  // For rows that came before the window had any, and may belong to any of its segments.
+  // For lost rows that may belong to any of its segments.
   void ChargeUnplaced(int64_t rows);
   absl::Status Merge(const AuditPlan& plan, const Window& other);
 
@@ -75,8 +75,8 @@ struct Window {
   // A drawn id came again after its first row had left the recent ones, so undrawn ids may have
   // too.
   bool repeats_slipped = false;
-  // Lost rows of no known window that came since the window before opened. `lost` includes them.
-  int64_t unplaced_before = 0;
+  // Those of `lost` whose window is not known.
+  int64_t unplaced = 0;
   // By slice. Computed when first needed, once the window has closed; not stored.
   mutable std::vector<std::optional<ShiftBound>> shift_bounds;
 };
@@ -85,7 +85,7 @@ void Fields(auto& archive, Tally& t) { archive(t.rows, t.cells, t.unseen, t.labe
 void Fields(auto& archive, DrawnRow& r) { archive(r.id, r.slice, r.value, r.ticks); }
 void Fields(auto& archive, Window& w) {
   archive(w.name, w.order, w.key, w.tallies, w.draws, w.lost, w.least_ids, w.ids_recur,
-          w.repeats_slipped, w.unplaced_before);
+          w.repeats_slipped, w.unplaced);
 }
 
 // Quoted and escaped, for a message.
