@@ -110,14 +110,20 @@ bool FitsUnder(const Row& header, const Row& row, std::span<const std::string> k
 // rows, and so does joining two.
 int64_t DataAbove(const Row& header, std::span<const Row> rows, std::span<const std::string> keys) {
   constexpr int kLongestTitle = 10;
-  const Row* earlier_header = &header;
-  int full_rows = 0;
+  constexpr int kMostSettings = 2;
+  const Row* earlier_header = nullptr;
+  int title_rows = 0;
+  int settings = 0;
   for (const Row& row : rows.first(&header - rows.data())) {
-    full_rows += row.filled > 1 && row.filled >= earlier_header->filled;
-    if (full_rows > kLongestTitle || FitsUnder(header, row, keys) ||
-        FitsUnder(*earlier_header, row, keys))
+    if (row.filled < 2) continue;
+    // Such as "Threshold,0.5", which a spreadsheet pads to the table's width.
+    const bool setting = row.filled == 2 && header.filled > 2 && !IsNumber(row.cells[0]);
+    if (++title_rows > kLongestTitle || HoldsData(row.cells) ||
+        (earlier_header != nullptr && FitsUnder(*earlier_header, row, keys)) ||
+        (FitsUnder(header, row, keys) && (!setting || ++settings > kMostSettings))) {
       return row.number;
-    if (NamesIn(row, keys) > 1) earlier_header = &row;
+    }
+    if (NamesIn(row, keys) > 0) earlier_header = &row;
   }
   return 0;
 }

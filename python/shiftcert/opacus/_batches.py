@@ -88,10 +88,14 @@ class PoissonBatches(Batches, UniformWithReplacementSampler):  # type: ignore[mi
             batch = np.sort(random.choice(self._rows, size, replace=False))
             yield batch[batch % self._ranks == self._rank].tolist()
 
+    def resume(self, seed: int, next_number: int) -> None:
+        self.seed, self.next_number = seed, next_number
+        self._waiting.clear()  # The run that is resumed has trained on these.
+
     def _holds_batches(self) -> bool:
         # A whole pass without a step is an evaluation. Part of one may have been passed over for
         # what it held.
-        return bool(self._waiting) and not len(self._waiting) == len(self) > 1
+        return bool(self._waiting) and not (len(self._waiting) == len(self) > 1 or self.rate == 1)
 
     def take(self, rows: int, findings: Standings) -> Draw:
         weaken(findings, self._overlap)

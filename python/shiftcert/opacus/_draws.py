@@ -26,7 +26,9 @@ class GlobalDraws:
         self._states: set[str] = set()
         self._last: str | None = None
         self._start: str | None = None
-        self._earlier_seeds: list[str] = []  # Of the processes that this one resumes.
+        # Of this process's steps, and of the processes that it resumes.
+        self._seeds: set[str] = set()
+        self._earlier_starts: set[str] = set()
         self._continues = False  # The generator goes on from its state at the checkpoint.
         self._hook = model.register_forward_pre_hook(self._note_start)
 
@@ -35,19 +37,23 @@ class GlobalDraws:
             self._start = _state()
             self._hook.remove()
 
-    def save(self) -> tuple[list[str], str]:
-        return sorted({*self._earlier_seeds, f"{torch.initial_seed():x}"}), _state()
+    def save(self) -> tuple[list[str], list[str], str]:
+        starts = self._earlier_starts | ({self._start} if self._start else set())
+        return sorted(self._seeds), sorted(starts), _state()
 
-    def resume(self, seeds: list[str], state: str) -> None:
-        self._earlier_seeds, self._continues = list(seeds), state == _state()
+    def resume(self, seeds: list[str], starts: list[str], state: str) -> None:
+        self._seeds, self._earlier_starts = set(seeds), set(starts)
+        self._continues = state == _state()
 
     def of_step(self) -> Standings:
-        state = _state()
+        state, seed = _state(), f"{torch.initial_seed():x}"
         if self._last is None:
-            starts_over = f"{torch.initial_seed():x}" in self._earlier_seeds and not self._continues
-            recurs = starts_over and self._start not in (None, state)
+            same_seed = seed in self._seeds and not self._continues
+            drew = self._start not in (None, state)
+            recurs = drew and (same_seed or self._start in self._earlier_starts)
         else:
             recurs = state != self._last and state in self._states
+        self._seeds.add(seed)
         self._states.add(state)
         self._last = state
         return {OWN_DRAWS: self._if_repeated if recurs else "assumed"}

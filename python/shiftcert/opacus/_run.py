@@ -277,7 +277,7 @@ class OpacusRun(TrainingRun):
             raise ValueError(f"the saved run rests on {sorted(unknown)}, unknown to this version")
         about.weaken(standings, {about.TEXTS[k]: how for k, how in state["assumptions"].items()})
         seed, next_draw = int(state["seed"], 16), int(state["next_draw"])
-        generator_seeds, generator_state = state["generator"]
+        seeds, starts, last_state = state["generator"]
         if state["noise"] is not None:
             self._noise.set_state(state["noise"].cpu())
         self._seed = seed
@@ -285,7 +285,7 @@ class OpacusRun(TrainingRun):
             self._seed_noise(state["steps"])
         self._accountant, self._standings = accountant, standings
         self._weights = list(state["accepted_weights"])
-        self._draws.resume(generator_seeds, generator_state)
-        self._next_draw = self._batches.next_number = next_draw
+        self._draws.resume(seeds, starts, last_state)
+        self._next_draw = next_draw
         if isinstance(self._batches, PoissonBatches):
-            self._batches.seed = seed
+            self._batches.resume(seed, next_draw)

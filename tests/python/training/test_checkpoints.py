@@ -74,6 +74,30 @@ def test_a_restart_must_not_deal_the_same_dropout_masks():
     assert standings(repeated.run.certify())[about.OWN_DRAWS] == "refuted"
 
 
+@pytest.mark.parametrize("restored", [False, True])
+def test_no_other_seed_or_state_hides_a_return_to_the_first_seed(restored):
+    first = private(network(nn.Dropout()))
+    torch.manual_seed(7)
+    epoch(first)
+    torch.manual_seed(123)
+    state, generator = first.run.state_dict(), torch.get_rng_state()
+    second = private(network(nn.Dropout()))
+    second.module.load_state_dict(first.module.state_dict())
+    if restored:
+        torch.set_rng_state(generator)
+    second.run.load_state_dict(state)
+    torch.manual_seed(7)
+    with pytest.warns(RuntimeWarning, match="Dropout masks"):
+        epoch(second)
+
+
+def test_a_batch_that_was_drawn_before_the_resumption_is_not_fresh():
+    first, second = epoch(private()), private()
+    stale = next(iter(second.loader))
+    with pytest.warns(RuntimeWarning, match="one fresh batch"):
+        epoch(resume(second, first), [stale])
+
+
 # Both runs took ten steps on the toy problem, and then spent 0.02 on a hold-out.
 def test_the_runs_of_the_first_release_resume():
     stored = torch.load(ROOT / "tests/data/python_runs_1.pt", weights_only=True)

@@ -278,6 +278,12 @@ def test_what_goes_wrong_warns_and_leaves_an_estimate(train, options, refuted):
     assert gap.inputs["row_information"].evidence == "estimated"
 
 
+def test_a_batch_of_all_rows_may_be_looked_at():
+    toy = private(loader=DataLoader(rows(), batch_size=200))
+    list(toy.loader)
+    assert epoch(toy).run.certify().grade == "certified"
+
+
 def test_waiting_for_a_batch_that_is_not_empty_is_declared():
     toy = private(loader=DataLoader(rows(), batch_size=1))
     while toy.run.steps < 20:
