@@ -79,7 +79,6 @@ Basis RunState::BasisOf(std::string method, std::vector<Assumption> assumptions,
        "counted rows.",
        Standing::kAssumed});
   guard.InspectFrozen();
-
   assumptions.push_back({"Nothing changed the weights behind the run's back.",
                          Disturbed() ? Standing::kRefuted : Standing::kChecked});
   if (schedule) {
