@@ -1,6 +1,7 @@
 """Watches PyTorch's global generator for numbers that come twice."""
 
 import hashlib
+from typing import NamedTuple
 
 import torch
 from torch.nn.modules.dropout import _DropoutNd
@@ -8,9 +9,31 @@ from torch.nn.modules.dropout import _DropoutNd
 from shiftcert._certificate import Standing
 from shiftcert.opacus._assumptions import OWN_DRAWS, Standings
 
+_LONGEST_GAP = 1 << 22
 
-def _state() -> str:
-    return hashlib.sha256(torch.get_rng_state().numpy().tobytes()).hexdigest()[:16]
+
+class GeneratorState(NamedTuple):
+    seed: int
+    state: bytes
+
+    @classmethod
+    def now(cls) -> "GeneratorState":
+        # The generator uses only the low 32 bits of its seed.
+        return cls(torch.initial_seed() % 2**32, torch.get_rng_state().numpy().tobytes())
+
+
+def _tensor(state: bytes) -> torch.Tensor:
+    return torch.frombuffer(bytearray(state), dtype=torch.uint8)
+
+
+def _next_numbers(state: bytes, count: int) -> bytes:
+    generator = torch.Generator().set_state(_tensor(state))
+    numbers = torch.empty(count, dtype=torch.int32, device="cpu")
+    return numbers.random_(generator=generator).numpy().tobytes()
+
+
+def _follows(earlier: bytes, later: bytes) -> bool:
+    return _next_numbers(later, 8) in _next_numbers(earlier, _LONGEST_GAP + 8)
 
 
 class GlobalDraws:
@@ -20,43 +43,52 @@ class GlobalDraws:
     """
 
     def __init__(self, model: torch.nn.Module) -> None:
-        drops = any(isinstance(m, _DropoutNd) and m.p > 0 for m in model.modules())
+        self._drops = any(isinstance(m, _DropoutNd) and m.p > 0 for m in model.modules())
         # Without such a layer, the numbers may or may not have gone to the rows.
-        self._if_repeated: Standing = "refuted" if drops else "declared"
-        self._states: set[str] = set()
-        self._last: str | None = None
-        self._start: str | None = None
-        # Of this process's steps, and of the processes that it resumes.
-        self._seeds: set[str] = set()
-        self._earlier_starts: set[str] = set()
-        self._continues = False  # The generator goes on from its state at the checkpoint.
+        self._if_repeated: Standing = "refuted" if self._drops else "declared"
+        self._digests: set[bytes] = set()
+        self._last: GeneratorState | None = None
+        self._start: GeneratorState | None = None
+        # Of every rank, also before a restart: all seeds, and the states at the latest step.
+        self._seeds: set[int] = set()
+        self._ends: list[bytes] = []
+        self._model = model
         self._hook = model.register_forward_pre_hook(self._note_start)
 
     def _note_start(self, *_: object) -> None:
         if torch.is_grad_enabled():
-            self._start = _state()
+            self._start = GeneratorState.now()
             self._hook.remove()
 
-    def save(self) -> tuple[list[str], list[str], str]:
-        starts = self._earlier_starts | ({self._start} if self._start else set())
-        return sorted(self._seeds), sorted(starts), _state()
+    def save(self) -> tuple[list[int], list[torch.Tensor]]:
+        return sorted(self._seeds), [_tensor(end) for end in self._ends]
 
-    def resume(self, seeds: list[str], starts: list[str], state: str) -> None:
-        self._seeds, self._earlier_starts = set(seeds), set(starts)
-        self._continues = state == _state()
+    def resume(self, seeds: list[int], ends: list[torch.Tensor]) -> None:
+        self._seeds, self._ends = set(seeds), [end.cpu().numpy().tobytes() for end in ends]
+        self._start = None
+        self._hook.remove()
+        self._hook = self._model.register_forward_pre_hook(self._note_start)
+
+    def _starts_over(self, now: GeneratorState) -> bool:
+        start = self._start if self._start is not None and self._start.seed == now.seed else now
+        if now.seed not in self._seeds or (start == now and not self._drops):
+            return False
+        return not any(_follows(end, start.state) for end in self._ends)
 
     def of_step(self) -> Standings:
-        state, seed = _state(), f"{torch.initial_seed():x}"
+        now = GeneratorState.now()
+        digest = hashlib.sha256(now.state).digest()[:8]
         if self._last is None:
-            same_seed = seed in self._seeds and not self._continues
-            drew = self._start not in (None, state)
-            recurs = drew and (same_seed or self._start in self._earlier_starts)
+            recurs = self._starts_over(now)
         else:
-            recurs = state != self._last and state in self._states
-        self._seeds.add(seed)
-        self._states.add(state)
-        self._last = state
+            returns = now.seed != self._last.seed and now.seed in self._seeds
+            recurs = returns or (now != self._last and digest in self._digests)
+        self._digests.add(digest)
+        self._last = now
         return {OWN_DRAWS: self._if_repeated if recurs else "assumed"}
 
-    def of_ranks(self, seeds: list[int]) -> Standings:
-        return {} if len(set(seeds)) == len(seeds) else {OWN_DRAWS: self._if_repeated}
+    def of_ranks(self, generators: list[GeneratorState]) -> Standings:
+        seeds = {generator.seed for generator in generators}
+        self._seeds |= seeds
+        self._ends = [generator.state for generator in generators]
+        return {} if len(seeds) == len(generators) else {OWN_DRAWS: self._if_repeated}

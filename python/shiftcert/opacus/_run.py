@@ -23,7 +23,7 @@ from shiftcert.opacus._assumptions import Schedule, Standings
 from shiftcert.opacus._batches import POISSON, Draw, GivenBatches, PoissonBatches
 from shiftcert.opacus._clipping import Clipping
 from shiftcert.opacus._conditions import Opacus
-from shiftcert.opacus._draws import GlobalDraws
+from shiftcert.opacus._draws import GeneratorState, GlobalDraws
 from shiftcert.opacus._graph import OutsideLeaves
 
 _FIRST_PROBES = 8
@@ -39,7 +39,7 @@ class _Share(NamedTuple):
     noise_unit: float
     divisor: float
     weights: list[int]
-    global_seed: int
+    generator: GeneratorState
     findings: Standings
 
 
@@ -188,9 +188,8 @@ class OpacusRun(TrainingRun):
         if optimizer.loss_reduction == "mean":
             divisor = float(optimizer.expected_batch_size * optimizer.accumulated_iterations)
         noise = float(optimizer.noise_multiplier), float(optimizer.max_grad_norm)
-        return _Share(
-            draw, clipped.clip_norm, *noise, divisor, weights, torch.initial_seed(), findings
-        )
+        generator = GeneratorState.now()
+        return _Share(draw, clipped.clip_norm, *noise, divisor, weights, generator, findings)
 
     def _charge_and_add_noise(self) -> None:
         # The charge comes first, so that no failure can leave a step unaccounted.
@@ -200,7 +199,7 @@ class OpacusRun(TrainingRun):
             if share.weights != shares[0].weights:
                 self._note({about.SAME_WEIGHTS: "refuted"})
         if isinstance(self._batches, PoissonBatches):
-            self._note(self._draws.of_ranks([share.global_seed for share in shares]))
+            self._note(self._draws.of_ranks([share.generator for share in shares]))
         try:
             # Only rank 0 adds noise. Each rank divides its sum before the ranks' sums are added.
             unit = shares[0].noise_unit / shares[0].divisor
@@ -277,7 +276,7 @@ class OpacusRun(TrainingRun):
             raise ValueError(f"the saved run rests on {sorted(unknown)}, unknown to this version")
         about.weaken(standings, {about.TEXTS[k]: how for k, how in state["assumptions"].items()})
         seed, next_draw = int(state["seed"], 16), int(state["next_draw"])
-        seeds, starts, last_state = state["generator"]
+        seeds, ends = state["generator"]
         if state["noise"] is not None:
             self._noise.set_state(state["noise"].cpu())
         self._seed = seed
@@ -285,7 +284,7 @@ class OpacusRun(TrainingRun):
             self._seed_noise(state["steps"])
         self._accountant, self._standings = accountant, standings
         self._weights = list(state["accepted_weights"])
-        self._draws.resume(seeds, starts, last_state)
+        self._draws.resume(seeds, ends)
         self._next_draw = next_draw
         if isinstance(self._batches, PoissonBatches):
             self._batches.resume(seed, next_draw)

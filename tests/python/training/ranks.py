@@ -109,6 +109,27 @@ def one_seed():
     return [epoch(private(DPDDP(module))).run.certify().grade for module in modules]
 
 
+def restarts_with_dropout():
+    """On its own generator, on a new seed, and on the seed that the other rank had."""
+
+    def start(seed):
+        toy = private(DPDDP(network(torch.nn.Dropout())))
+        torch.manual_seed(seed + dist.get_rank())
+        return toy
+
+    first, grades = epoch(start(10)), []
+    generator, saved = torch.get_rng_state(), [first.run.state_dict()]
+    dist.broadcast_object_list(saved)
+    for seed in (10, 12, 11):
+        second = start(seed)
+        second.module.load_state_dict(first.module.state_dict())
+        second.run.load_state_dict(saved[0])
+        if seed == 10:
+            torch.set_rng_state(generator)
+        grades.append(epoch(second).run.certify().grade)
+    return grades
+
+
 def different_splits():
     private(shared(), DataLoader(Subset(rows(), range(dist.get_rank(), 200, 2)), batch_size=10))
 
@@ -128,6 +149,7 @@ UNLIKE = (
     padded_batches,
     one_rank_meddles,
     one_seed,
+    restarts_with_dropout,
     different_splits,
     different_weights,
     one_rank_forgets_rows,

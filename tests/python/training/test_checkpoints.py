@@ -75,11 +75,13 @@ def test_a_restart_must_not_deal_the_same_dropout_masks():
 
 
 @pytest.mark.parametrize("restored", [False, True])
-def test_no_other_seed_or_state_hides_a_return_to_the_first_seed(restored):
+@pytest.mark.parametrize("reseeded", [False, True])
+def test_no_other_seed_or_state_hides_a_return_to_the_first_seed(restored, reseeded):
     first = private(network(nn.Dropout()))
     torch.manual_seed(7)
     epoch(first)
-    torch.manual_seed(123)
+    if reseeded:
+        torch.manual_seed(123)
     state, generator = first.run.state_dict(), torch.get_rng_state()
     second = private(network(nn.Dropout()))
     second.module.load_state_dict(first.module.state_dict())
@@ -87,6 +89,28 @@ def test_no_other_seed_or_state_hides_a_return_to_the_first_seed(restored):
         torch.set_rng_state(generator)
     second.run.load_state_dict(state)
     torch.manual_seed(7)
+    torch.rand(1)  # As an evaluation would, so that no state comes twice.
+    with pytest.warns(RuntimeWarning, match="Dropout masks"):
+        epoch(second)
+
+
+def test_a_checkpoint_with_no_step_since_the_last_hides_no_repeat():
+    first = epoch(private(network(nn.Dropout())))
+    second = resume(private(network(nn.Dropout())), first)
+    generator = torch.get_rng_state()
+    third = private(network(nn.Dropout()))
+    torch.set_rng_state(generator)
+    torch.rand(1)
+    with pytest.warns(RuntimeWarning, match="Dropout masks"):
+        epoch(resume(third, second))
+
+
+def test_a_later_epoch_must_not_return_to_a_seed_from_before_the_restart():
+    first = epoch(private(network(nn.Dropout())))
+    second = resume(private(network(nn.Dropout())), first)
+    torch.manual_seed(1)
+    assert epoch(second).run.certify().grade == "certified"
+    torch.manual_seed(0)
     with pytest.warns(RuntimeWarning, match="Dropout masks"):
         epoch(second)
 

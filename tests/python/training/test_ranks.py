@@ -53,6 +53,11 @@ def test_ranks_that_share_a_global_seed_are_not_certified(results):
     assert [result["one_seed"] for result in results] == [["conditional", "estimate"]] * 2
 
 
+def test_no_rank_may_restart_on_a_seed_that_another_had(results):
+    grades = [result["restarts_with_dropout"] for result in results]
+    assert grades == [["certified", "certified", "estimate"]] * 2
+
+
 def test_one_ranks_fault_reaches_both(results):
     for result in results:
         assert result["one_rank_meddles"]["grade"] == "estimate"
