@@ -110,17 +110,12 @@ bool FitsUnder(const Row& header, const Row& row, std::span<const std::string> k
 // rows, and so does joining two.
 int64_t DataAbove(const Row& header, std::span<const Row> rows, std::span<const std::string> keys) {
   constexpr int kLongestTitle = 10;
-  constexpr int kMostSettings = 2;
   const Row* earlier_header = nullptr;
   int title_rows = 0;
-  int settings = 0;
   for (const Row& row : rows.first(&header - rows.data())) {
-    if (row.filled < 2) continue;
-    // Such as "Threshold,0.5", which a spreadsheet pads to the table's width.
-    const bool setting = row.filled == 2 && header.filled > 2 && !IsNumber(row.cells[0]);
-    if (++title_rows > kLongestTitle || HoldsData(row.cells) ||
-        (earlier_header != nullptr && FitsUnder(*earlier_header, row, keys)) ||
-        (FitsUnder(header, row, keys) && (!setting || ++settings > kMostSettings))) {
+    title_rows += row.filled > 1 || header.filled == 1;
+    if (title_rows > kLongestTitle || HoldsData(row.cells) || FitsUnder(header, row, keys) ||
+        (earlier_header != nullptr && FitsUnder(*earlier_header, row, keys))) {
       return row.number;
     }
     if (NamesIn(row, keys) > 0) earlier_header = &row;

@@ -222,10 +222,10 @@ TEST(TableReader, TakesNoDataForATitle) {
   EXPECT_EQ(Read(TableReader::FromBytes(
                 "log", "Model,v3\nId,run-7\nOwner,ml\nid,model_score\na,1\n", names)),
             "a=1 ");
-  EXPECT_EQ(
-      Read(TableReader::FromBytes("log", "Threshold,0.5,\nid,model_score,label\na,1,1\n", names)),
-      "a=1 ");
-  for (const char* above : {"model_score,day\n0.5,mon\n", "0.5,0\n", "b,0.5,1\n"}) {
+  EXPECT_THAT(ErrorOf(TableReader::FromBytes("log", "0\nlabel\n1\n", names)),
+              Mentions("row 1", "above the header"));
+  for (const char* above :
+       {"model_score,day\n0.5,mon\n", "0.5,0\n", "b,0.5,1\n", "b,0.5,\n", "label\n0\n"}) {
     EXPECT_THAT(ErrorOf(TableReader::FromBytes("log", absl::StrCat(above, "id,model_score,label\n"),
                                                names)),
                 Mentions("above the header"))
