@@ -43,6 +43,17 @@ absl::Status Failure(std::string_view action, const std::filesystem::path& path)
 
 }  // namespace
 
+std::filesystem::path LinkTarget(std::filesystem::path path) {
+  constexpr int kMostLinks = 40;  // As Linux allows.
+  for (int links = 0; links < kMostLinks; ++links) {
+    std::error_code no_link;
+    const std::filesystem::path next = std::filesystem::read_symlink(path, no_link);
+    if (no_link) break;
+    path = path.parent_path() / next;
+  }
+  return path;
+}
+
 absl::Status WriteFileAtomically(const std::filesystem::path& path, std::string_view bytes,
                                  Readers readers) {
   // A rename would put a plain file in the place of a device or a pipe.
@@ -51,23 +62,20 @@ absl::Status WriteFileAtomically(const std::filesystem::path& path, std::string_
         absl::StrCat("cannot replace ", path.string(), ": it is no regular file"));
   }
   // Likewise in the place of a link, whose target would then go stale.
-  if (std::error_code dangling; std::filesystem::is_symlink(path, dangling)) {
-    const std::filesystem::path target = std::filesystem::canonical(path, dangling);
-    if (!dangling) return WriteFileAtomically(target, bytes, readers);
-  }
+  const std::filesystem::path target = LinkTarget(path);
   static std::atomic<int64_t> writes = 0;
   const std::filesystem::path draft =
-      absl::StrCat(path.string(), ".", ::getpid(), ".", ++writes, ".tmp");
+      absl::StrCat(target.string(), ".", ::getpid(), ".", ++writes, ".tmp");
   ::unlink(draft.c_str());  // A dead process with this id may have left one, with another mode.
   const Descriptor file(draft, O_WRONLY | O_CREAT | O_EXCL,
                         readers == Readers::kOwner ? 0600 : 0666);
-  if (!WriteDurably(file, bytes) || ::rename(draft.c_str(), path.c_str()) != 0) {
+  if (!WriteDurably(file, bytes) || ::rename(draft.c_str(), target.c_str()) != 0) {
     const absl::Status failure = Failure("write", path);
     ::unlink(draft.c_str());
     return failure;
   }
   // The rename is durable only once its folder is. Some file systems cannot sync a folder.
-  const Descriptor folder(path.has_parent_path() ? path.parent_path() : ".", O_RDONLY);
+  const Descriptor folder(target.has_parent_path() ? target.parent_path() : ".", O_RDONLY);
   if (folder.number() >= 0 && ::fsync(folder.number()) != 0 && errno != EINVAL) {
     return Failure("sync the folder of", path);
   }

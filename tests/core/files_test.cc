@@ -38,6 +38,9 @@ TEST(Files, AWriteGoesThroughALink) {
   std::filesystem::create_symlink(folder.Write("state", "old"), folder.Path("link"));
   Must(internal::WriteFileAtomically(folder.Path("link"), "new"));
   EXPECT_EQ(Contents(folder.Path("state")), "new");
+  std::filesystem::create_symlink("not_yet", folder.Path("early_link"));
+  Must(internal::WriteFileAtomically(folder.Path("early_link"), "first"));
+  EXPECT_EQ(Contents(folder.Path("not_yet")), "first");
 }
 
 TEST(Files, APipeIsNotReplaced) {

@@ -110,8 +110,11 @@ TEST_F(Serve, ClosesWindowsByTheClock) {
 
 TEST_F(Serve, GuardsItsStateAgainstOtherWritersAndOptions) {
   Start({"--limit", "0.3"});
-  EXPECT_THAT(Command("certify", kHeader, {"--save-state", folder.Path("state")}).err,
-              Mentions("a server is using"));
+  std::filesystem::create_symlink("state", folder.Path("link"));
+  for (const char* name : {"state", "link"}) {
+    EXPECT_THAT(Command("certify", kHeader, {"--save-state", folder.Path(name)}).err,
+                Mentions("a server is using"));
+  }
   server->Stop();
   EXPECT_THAT(Shiftcert(Arguments({"--limit", "0.25"})).err, Mentions("differs in its limit"));
 }

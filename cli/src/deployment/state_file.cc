@@ -10,12 +10,14 @@
 #include <fstream>
 #include <string>
 
+#include "shiftcert/core/internal/files.h"
+
 namespace shiftcert::cli {
 namespace {
 
 namespace fs = std::filesystem;
 
-std::string LockOf(const fs::path& state) { return state.string() + ".lock"; }
+std::string LockOf(const fs::path& state) { return internal::LinkTarget(state).string() + ".lock"; }
 
 }  // namespace
 
@@ -27,9 +29,10 @@ absl::Status TakeOver(const fs::path& state) {
     return absl::UnavailableError("another server is using " + state.string());
   }
   // A kill during a save leaves its draft, <state>.<process>.<count>.tmp.
-  const std::string stem = state.filename().string() + ".";
+  const fs::path target = internal::LinkTarget(state);
+  const std::string stem = target.filename().string() + ".";
   std::error_code ignored;
-  for (const auto& entry : fs::directory_iterator(fs::absolute(state).parent_path(), ignored)) {
+  for (const auto& entry : fs::directory_iterator(fs::absolute(target).parent_path(), ignored)) {
     const std::string name = entry.path().filename();
     if (!name.starts_with(stem) || !name.ends_with(".tmp")) continue;
     const std::string middle = fs::path(name.substr(stem.size())).stem();

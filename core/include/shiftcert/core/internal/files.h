@@ -11,6 +11,9 @@ namespace shiftcert::internal {
 
 enum class Readers { kAsUmaskAllows, kOwner };
 
+// Where `path` leads once links are followed, whether or not a file is there yet.
+std::filesystem::path LinkTarget(std::filesystem::path path);
+
 // Replaces `path` with `bytes`, durably. After any failure or crash it holds the old content or
 // the new, never a mixture. `readers` holds for the draft too, which a crash can leave behind.
 absl::Status WriteFileAtomically(const std::filesystem::path& path, std::string_view bytes,
