@@ -59,21 +59,23 @@ TEST(LostRows, OfAPeriodThatTheirReplicaMissedCountInTheMerge) {
 }
 
 TEST(LostRows, OfNoKnownWindowCountInTheWindowsThatTheirReplicaLacks) {
-  for (const std::string_view next_window : {"never", "opens later", "is open"}) {
+  for (const std::string_view next_window : {"never", "opens later", "is open", "is earlier"}) {
     const ScratchFolder folder;
     Paths states;
     for (const bool broken : {false, false, true}) {
       auto monitor = Must(DeploymentMonitor::Create({}, {.windows = {.seconds = 10}}));
-      if (broken && next_window == "is open") Send(monitor, "", 1, 1, 10);
+      if (broken && next_window == "is open") Send(monitor, "", 1, 1, 20);
       for (int row = 0; row < 50 && broken; ++row) monitor.ObserveLost();
-      if (!broken) Send(monitor, "", 25);
+      if (!broken) Send(monitor, "", 25, 1, 10);
+      if (broken && next_window == "is earlier") Send(monitor, "", 1, 1, 5);
       if (broken && next_window == "opens later") Send(monitor, "", 1, 1, 100);
       Must(monitor.Save(states.emplace_back(folder.Path(Id(states.size())))));
     }
     do {
       auto merged = Must(DeploymentMonitor::Merge(states));
       merged.CloseWindows();
-      EXPECT_NEAR(Reports(merged).at(0).all.audited->bound(), 0.5, 1e-12);
+      const size_t place = next_window == "is earlier" ? 1 : 0;
+      EXPECT_NEAR(Reports(merged).at(place).all.audited->bound(), 0.5, 1e-12);
     } while (std::ranges::next_permutation(states).found);
   }
 }

@@ -43,8 +43,11 @@ struct Sequence {
     windows = std::move(whole);
   }
 
-  // The lost rows that may belong to a window which this replica lacks, before its next.
-  int64_t Unplaced() const { return windows.empty() ? unplaced_after : windows.front().unplaced; }
+  // The lost rows that may belong to a window which this replica lacks, between its last and next.
+  // Those two mostly count the same rows, and a sum would compound from merge to merge.
+  int64_t Unplaced() const {
+    return std::max(unplaced_in_last, windows.empty() ? unplaced_after : windows.front().unplaced);
+  }
 
   Window Take() {
     Window window = std::move(windows.front());
@@ -52,12 +55,14 @@ struct Sequence {
     names.erase(window.name);
     --closed_left;
     forgets = false;
+    unplaced_in_last = window.unplaced;
     return window;
   }
 
   std::deque<Window> windows;
   int64_t closed_left;
   bool forgets;  // It may have had rows in windows before its first.
+  int64_t unplaced_in_last = 0;
   int64_t unplaced_after;
   std::set<std::string> names;
 };
