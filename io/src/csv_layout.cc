@@ -96,9 +96,9 @@ bool HoldsData(const std::vector<std::string>& cells) {
   return !counts_up;
 }
 
-// Whether `row` is as wide as `header`, mostly filled, and has a number under an expected name.
+// Whether `row` is as wide as `header`, and has a number under an expected name.
 bool FitsUnder(const Row& header, const Row& row, std::span<const std::string> keys) {
-  if (row.cells.size() != header.cells.size() || 2 * row.filled <= header.filled) return false;
+  if (row.cells.size() != header.cells.size()) return false;
   for (size_t i = 0; i < row.cells.size(); ++i) {
     if (std::ranges::count(keys, ColumnKey(header.cells[i])) > 0 && IsNumber(row.cells[i]))
       return true;

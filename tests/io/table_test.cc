@@ -231,6 +231,8 @@ TEST(TableReader, TakesNoDataForATitle) {
                 Mentions("above the header"))
         << above;
   }
+  EXPECT_THAT(ErrorOf(TableReader::FromBytes("log", "b,0.5,,\nid,model_score,label,x\n", names)),
+              Mentions("row 1", "above the header"));
   EXPECT_THAT(Read("1,0.5\n2,0.25\nid,model_score\na,1\n"), Mentions("row 1", "above the header"));
   const auto joined = TableReader::FromBytes(
       "log", ",id,label\n0,a,1\nid,note,label,model_score\nc,d,1,1\n", names);
