@@ -9,7 +9,8 @@ from torch.nn.modules.dropout import _DropoutNd
 from shiftcert._certificate import Standing
 from shiftcert.opacus._assumptions import OWN_DRAWS, Standings
 
-_LONGEST_GAP = 1 << 22
+_LONGEST_GAP = 1 << 27
+_BLOCK = 1 << 20
 
 
 class GeneratorState(NamedTuple):
@@ -26,14 +27,21 @@ def _tensor(state: bytes) -> torch.Tensor:
     return torch.frombuffer(bytearray(state), dtype=torch.uint8)
 
 
-def _next_numbers(state: bytes, count: int) -> bytes:
-    generator = torch.Generator().set_state(_tensor(state))
+def _next_numbers(generator: torch.Generator, count: int) -> bytes:
     numbers = torch.empty(count, dtype=torch.int32, device="cpu")
     return numbers.random_(generator=generator).numpy().tobytes()
 
 
 def _follows(earlier: bytes, later: bytes) -> bool:
-    return _next_numbers(later, 8) in _next_numbers(earlier, _LONGEST_GAP + 8)
+    behind, ahead = (torch.Generator().set_state(_tensor(state)) for state in (earlier, later))
+    if behind.initial_seed() != ahead.initial_seed():
+        return False
+    sought, seen = _next_numbers(ahead, 8), b""
+    for _ in range(_LONGEST_GAP // _BLOCK):
+        seen = seen[-len(sought) :] + _next_numbers(behind, _BLOCK)
+        if sought in seen:
+            return True
+    return False
 
 
 class GlobalDraws:
@@ -69,23 +77,27 @@ class GlobalDraws:
         self._hook.remove()
         self._hook = self._model.register_forward_pre_hook(self._note_start)
 
-    def _starts_over(self, now: GeneratorState) -> bool:
+    def _of_first_step(self, now: GeneratorState) -> Standing:
         start = self._start if self._start is not None and self._start.seed == now.seed else now
         if now.seed not in self._seeds or (start == now and not self._drops):
-            return False
-        return not any(_follows(end, start.state) for end in self._ends)
+            return "assumed"
+        if not any(_follows(end, start.state) and _follows(end, now.state) for end in self._ends):
+            return self._if_repeated
+        # The same seed has also started a device's generator afresh, unless that was restored too.
+        return "assumed" if all(p.is_cpu for p in self._model.parameters()) else "declared"
 
     def of_step(self) -> Standings:
         now = GeneratorState.now()
         digest = hashlib.sha256(now.state).digest()[:8]
         if self._last is None:
-            recurs = self._starts_over(now)
+            standing = self._of_first_step(now)
         else:
             returns = now.seed != self._last.seed and now.seed in self._seeds
-            recurs = returns or (now != self._last and digest in self._digests)
+            recurs = now != self._last and digest in self._digests
+            standing = self._if_repeated if returns or recurs else "assumed"
         self._digests.add(digest)
         self._last = now
-        return {OWN_DRAWS: self._if_repeated if recurs else "assumed"}
+        return {OWN_DRAWS: standing}
 
     def of_ranks(self, generators: list[GeneratorState]) -> Standings:
         seeds = {generator.seed for generator in generators}

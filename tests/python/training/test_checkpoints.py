@@ -8,6 +8,7 @@ from torch.utils.data import DataLoader, Subset
 from toy import epoch, information, network, private, rows, step_cost, weights
 
 from shiftcert.opacus import _assumptions as about
+from shiftcert.opacus._draws import GeneratorState, GlobalDraws
 from shiftcert.torch import ObservedRun
 
 pytestmark = pytest.mark.filterwarnings("error:shiftcert")
@@ -92,6 +93,36 @@ def test_no_other_seed_or_state_hides_a_return_to_the_first_seed(restored, resee
     torch.rand(1)  # As an evaluation would, so that no state comes twice.
     with pytest.warns(RuntimeWarning, match="Dropout masks"):
         epoch(second)
+
+
+def test_a_generator_goes_on_after_a_long_evaluation():
+    first = epoch(private(network(nn.Dropout())))
+    torch.rand(5_000_001)
+    generator = torch.get_rng_state()
+    second = resume(private(network(nn.Dropout())), first)
+    torch.set_rng_state(generator)
+    assert epoch(second).run.certify().grade == "certified"
+
+
+def test_a_trial_pass_hides_no_later_return_to_the_seed():
+    first = epoch(private(network(nn.Dropout())))
+    generator = torch.get_rng_state()
+    second = resume(private(network(nn.Dropout())), first)
+    torch.set_rng_state(generator)
+    second.module.eval()(torch.zeros(1, 4))
+    second.module.train()
+    torch.manual_seed(0)
+    with pytest.warns(RuntimeWarning, match="Dropout masks"):
+        epoch(second)
+
+
+def test_an_old_seed_is_only_declared_on_a_device_whose_generator_is_not_watched():
+    first = GlobalDraws(network(nn.Dropout()))
+    first.of_ranks([GeneratorState.now()])
+    for device, standing in (("cpu", "assumed"), ("meta", "declared")):
+        second = GlobalDraws(network(nn.Dropout()).to(device))
+        second.resume(*first.save())
+        assert second.of_step() == {about.OWN_DRAWS: standing}
 
 
 def test_a_checkpoint_with_no_step_since_the_last_hides_no_repeat():
