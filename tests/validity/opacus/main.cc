@@ -22,7 +22,7 @@ constexpr double kLeastGap = -0.5;
 
 std::deque<Json> Train(const std::string& way, Random& random) {
   const test::Outcome outcome =
-      test::RunProgram({"env", "PYTHONPATH=" SHIFTCERT_PYTHON_PATH, SHIFTCERT_PYTHON,
+      test::RunProgram({"env", std::string("PYTHONPATH=") + SHIFTCERT_PYTHON_PATH, SHIFTCERT_PYTHON,
                         test::SourcePath("tests/validity/opacus/trials.py"), way,
                         absl::StrCat(kTrialsPerProcess), absl::StrCat(random.Bits())});
   if (outcome.status != 0) throw std::runtime_error(outcome.err);
