@@ -179,6 +179,28 @@ TEST(RowGradients, SeededRandomConvolutionalNetworks) {
   }
 }
 
+// Channels in sixteens take another kernel, which sets 32 rows side by side.
+TEST(RowGradients, WideConvolutions) {
+  const auto wide = [](int64_t height, int64_t width) {
+    return nn::Conv2dOptions(32, 32, {height, width});
+  };
+  const std::vector<nn::Conv2dOptions> kinds = {
+      wide(3, 3).padding(1), wide(1, 1).stride(2), wide(3, 2).stride({1, 2}).groups(2),
+      wide(2, 3).dilation({2, 1}).padding(torch::ExpandingArray<2>({0, 2}))};
+  for (const auto& options : kinds) {
+    for (const auto format : {at::MemoryFormat::Contiguous, at::MemoryFormat::ChannelsLast}) {
+      Layers layers;
+      auto layer = layers.Add(nn::Conv2d(options));
+      const Tensor x = torch::randn({34, 32, 11, 12}).contiguous(format);
+      ExpectFastAndLikeALoop(layers, [&](const Tensor& rows) { return layer(rows); }, x);
+      x[5].fill_(NAN);
+      const Tensor norms = Must(Must(RowGradients::Attach(layers)).Backward(LossesOf(layer(x))));
+      EXPECT_EQ(norms.isfinite().sum().item<int>(), 33);
+      EXPECT_TRUE(layer->weight.grad().isfinite().all().item<bool>());
+    }
+  }
+}
+
 TEST(RowGradients, AParameterWithNoRuleTakesTheSlowPath) {
   Layers layers;
   auto linear = layers.Add(nn::Linear(6, 6));

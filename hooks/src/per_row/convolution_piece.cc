@@ -14,6 +14,13 @@ int64_t Along(const std::vector<int64_t>& values, size_t axis) {
   return values[values.size() == 1 ? 0 : axis];
 }
 
+// The output's size along an axis.
+int64_t Places(const ConvolutionShape& shape, const at::Tensor& input, size_t axis) {
+  const int64_t reach = Along(shape.dilation, axis) * (shape.weight[2 + axis] - 1) + 1;
+  const int64_t padded = input.size(3 + axis) + 2 * Along(shape.padding, axis);
+  return (padded - reach) / Along(shape.stride, axis) + 1;
+}
+
 // The kernel's view of the input: [rows, channels * kernel, images * places].
 at::Tensor Patches(const ConvolutionShape& shape, const at::Tensor& input) {
   const size_t axes = shape.weight.size() - 2;
@@ -33,11 +40,42 @@ at::Tensor Patches(const ConvolutionShape& shape, const at::Tensor& input) {
   sizes.push_back(padded.size(1));
   strides.push_back(padded.stride(1));
   for (size_t axis = 0; axis < axes; ++axis) {
-    const int64_t reach = Along(shape.dilation, axis) * (shape.weight[2 + axis] - 1) + 1;
-    sizes.push_back((padded.size(3 + axis) - reach) / Along(shape.stride, axis) + 1);
+    sizes.push_back(Places(shape, input, axis));
     strides.push_back(padded.stride(3 + axis) * Along(shape.stride, axis));
   }
   return padded.as_strided(sizes, strides).reshape({padded.size(0), patch_size, -1});
+}
+
+// oneDNN beats patches where each group's channels fill its vectors.
+bool SuitsOneDnn(const ConvolutionShape& shape, const at::Tensor& input) {
+  constexpr int64_t kLanes = 16;
+  return input.is_cpu() && input.scalar_type() == at::kFloat && at::hasMKLDNN() &&
+         at::globalContext().userEnabledMkldnn() && shape.weight.size() == 4 &&
+         input.size(1) == 1 && shape.weight[1] % kLanes == 0 &&
+         shape.weight[0] / shape.groups % kLanes == 0;
+}
+
+// Sets rows side by side as the groups of one convolution, so that each has its own weights.
+at::Tensor WholeByGroups(const ConvolutionShape& shape, const at::Tensor& input,
+                         const at::Tensor& gradient) {
+  constexpr int64_t kRowsAtOnce = 32;
+  const int64_t rows = input.size(0);
+  const at::Tensor whole = at::empty({rows, c10::multiply_integers(shape.weight)}, input.options());
+  for (int64_t first = 0; first < rows; first += kRowsAtOnce) {
+    const int64_t count = std::min(kRowsAtOnce, rows - first);
+    const at::Tensor block = whole.narrow(0, first, count);
+    const at::Tensor weights = block.view({-1, shape.weight[1], shape.weight[2], shape.weight[3]});
+    // Only the shape of `weights` is read.
+    const auto gradients = at::convolution_backward(
+        gradient.narrow(0, first, count)
+            .reshape({1, -1, Places(shape, input, 0), Places(shape, input, 1)}),
+        input.narrow(0, first, count).reshape({1, -1, input.size(3), input.size(4)}), weights,
+        c10::nullopt, shape.stride, shape.padding, shape.dilation,
+        /*transposed=*/false, /*output_padding=*/{0, 0}, count * shape.groups,
+        {false, true, false});
+    weights.copy_(std::get<1>(gradients));
+  }
+  return whole;
 }
 
 }  // namespace
@@ -52,6 +90,7 @@ Piece ConvolutionPiece(const ConvolutionShape& shape, const at::Tensor& input,
   if (shape.groups == 1 && GramIsCheaper(places, filters, filter_size)) {
     return {.left = left.transpose(1, 2), .right = Patches(shape, input).transpose(1, 2)};
   }
+  if (SuitsOneDnn(shape, input)) return {.whole = WholeByGroups(shape, input, gradient)};
   const int64_t fitting = kPatchNumbersAtOnce / (shape.groups * filter_size * places);
   const int64_t at_once = input.is_cpu() ? std::max<int64_t>(fitting / 2 * 2, 2) : rows;
   const at::Tensor whole = at::empty({rows, filters * filter_size}, left.options());
