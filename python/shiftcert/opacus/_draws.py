@@ -86,8 +86,7 @@ class GlobalDraws:
         # The same seed has also started a device's generator afresh, unless that was restored too.
         return "assumed" if all(p.is_cpu for p in self._model.parameters()) else "declared"
 
-    def of_step(self) -> Standings:
-        now = GeneratorState.now()
+    def of_step(self, now: GeneratorState) -> Standings:
         digest = hashlib.sha256(now.state).digest()[:8]
         if self._last is None:
             standing = self._of_first_step(now)

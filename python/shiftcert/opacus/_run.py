@@ -182,13 +182,13 @@ class OpacusRun(TrainingRun):
             for p in group["params"]
         ):
             findings[about.MECHANISM] = "refuted"
+        generator = GeneratorState.now()
         if isinstance(self._batches, PoissonBatches):
-            about.weaken(findings, self._draws.of_step())
+            about.weaken(findings, self._draws.of_step(generator))
         divisor = 1.0
         if optimizer.loss_reduction == "mean":
             divisor = float(optimizer.expected_batch_size * optimizer.accumulated_iterations)
         noise = float(optimizer.noise_multiplier), float(optimizer.max_grad_norm)
-        generator = GeneratorState.now()
         return _Share(draw, clipped.clip_norm, *noise, divisor, weights, generator, findings)
 
     def _charge_and_add_noise(self) -> None:

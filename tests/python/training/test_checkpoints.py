@@ -77,7 +77,8 @@ def test_a_restart_must_not_deal_the_same_dropout_masks():
 
 @pytest.mark.parametrize("restored", [False, True])
 @pytest.mark.parametrize("reseeded", [False, True])
-def test_no_other_seed_or_state_hides_a_return_to_the_first_seed(restored, reseeded):
+@pytest.mark.parametrize("drawn", [0, 1])
+def test_no_other_seed_or_state_hides_a_return_to_the_first_seed(restored, reseeded, drawn):
     first = private(network(nn.Dropout()))
     torch.manual_seed(7)
     epoch(first)
@@ -90,7 +91,7 @@ def test_no_other_seed_or_state_hides_a_return_to_the_first_seed(restored, resee
         torch.set_rng_state(generator)
     second.run.load_state_dict(state)
     torch.manual_seed(7)
-    torch.rand(1)  # As an evaluation would, so that no state comes twice.
+    torch.rand(drawn)  # After one number, as from an evaluation, no state comes twice.
     with pytest.warns(RuntimeWarning, match="Dropout masks"):
         epoch(second)
 
@@ -122,7 +123,7 @@ def test_an_old_seed_is_only_declared_on_a_device_whose_generator_is_not_watched
     for device, standing in (("cpu", "assumed"), ("meta", "declared")):
         second = GlobalDraws(network(nn.Dropout()).to(device))
         second.resume(*first.save())
-        assert second.of_step() == {about.OWN_DRAWS: standing}
+        assert second.of_step(GeneratorState.now()) == {about.OWN_DRAWS: standing}
 
 
 def test_a_checkpoint_with_no_step_since_the_last_hides_no_repeat():
