@@ -99,7 +99,7 @@ Result LearnedPriorCnn(const fashion_mnist::DataSet& images) {
                                                  .independent_initial_weights = true,
                                                  .candidates = kCandidates,
                                                  .seed = 1}));
-  Train(optimizer, kPriorRows, {18, 64, 3e-3}, [&](const Tensor& rows) {
+  Train(optimizer, kPriorRows, {12, 64, 3e-3}, [&](const Tensor& rows) {
     OrThrow(run.Step(rows, LossOn(model, images.train.Pick(rows))));
   });
   OrThrow(run.FixPrior());
@@ -108,7 +108,7 @@ Result LearnedPriorCnn(const fashion_mnist::DataSet& images) {
   Train(optimizer, images.train.size() - kPriorRows, {2, 250, 2e-5}, [&](const Tensor& rows) {
     OrThrow(run.Step(rows + kPriorRows, LossOn(model, images.train.Pick(rows + kPriorRows))));
   });
-  return CertifyPosterior(model, run, images, {20000, 24});
+  return CertifyPosterior(model, run, images, {10000, 24});
 }
 
 Result DataFreePriorHead(const fashion_mnist::DataSet& images) {
